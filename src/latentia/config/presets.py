@@ -1,0 +1,159 @@
+"""Named starting points for training, each defined at every size."""
+
+from collections.abc import Callable
+from typing import Any
+
+from latentia.config.networks import GeneratorConfig
+
+Settings = dict[str, Any]
+
+
+def _widths(size: int, base: int, most: int, least: int = 1) -> list[int]:
+    return [max(least, min(most, base // (4 << level))) for level in range(size.bit_length() - 2)]
+
+
+def _quick(size: int) -> Settings:
+    """For a computer without a GPU."""
+    return {
+        "steps": 16_000,
+        "batch_size": 32,
+        "decay": {"start": 6_000, "end": 16_000, "floor": 0.05},
+        "average_images": 8_000,
+        "generator": {
+            "widths": _widths(size, 2048, 192, least=16),
+            "latent_size": 128,
+            "mapping_layers": 0,
+            "noise": False,
+        },
+        "method": {"kind": "guided"},
+    }
+
+
+def _ada(size: int) -> Settings:
+    """StyleGAN2-ADA's rules of thumb for one GPU and a few thousand images."""
+    widths = _widths(size, 16384 if size < 512 else 32768, 512)
+    batch_size = max(4, min(32, 4096 // size))
+    return {
+        "steps": 5_000_000 // batch_size,
+        "batch_size": batch_size,
+        "average_images": batch_size * 312,
+        "generator": {"widths": widths, "mapping_layers": 2, "clamp": 256},
+        "method": {
+            "kind": "adversarial",
+            "discriminator": {"widths": widths, "clamp": 256},
+            "r1_gamma": 0.0002 * size**2 / batch_size,
+        },
+    }
+
+
+def _small(size: int) -> Settings:
+    """StyleGAN2's own training on narrow networks."""
+    settings, widths = _ada(size), _widths(size, 1024, 128, least=16)
+    settings["steps"] = 20_000
+    settings["generator"] |= {"widths": widths, "latent_size": 128}
+    settings["method"] |= {"discriminator": {"widths": widths}, "augment_images": 100_000}
+    return settings
+
+
+def _paper(size: int) -> Settings:
+    """The published config-f, trained for 25 million images."""
+    widths = _widths(size, 32768, 512)
+    return {
+        "steps": 25_000_000 // 32,
+        "batch_size": 32,
+        "generator": {"widths": widths},
+        "method": {
+            "kind": "adversarial",
+            "discriminator": {"widths": widths},
+            "learning_rate": 0.002,
+            "augment_target": 1.0,
+        },
+    }
+
+
+# Name → (the size unless one is asked for, the settings at a size).
+GENERATOR_PRESETS: dict[str, tuple[int, Callable[[int], Settings]]] = {
+    "quick": (64, _quick),
+    "small": (32, _small),
+    "ada": (256, _ada),
+    "paper": (1024, _paper),
+}
+
+
+def _small_backbone(generator: GeneratorConfig) -> Settings:
+    return {
+        "input_size": min(max(generator.size, 32), 128),
+        "stem_width": 16,
+        "widths": (32, 64, 128, 192),
+        "depths": (1, 1, 2, 1),
+    }
+
+
+def _quick_fse(generator: GeneratorConfig) -> Settings:
+    """FSE for a computer without a GPU."""
+    backbone = _small_backbone(generator)
+    # The detail enters at 16 px, or at half the size of a smaller generator.
+    layer = min(3, generator.rows - 5) if generator.rows > 4 else 0
+    return {
+        "steps": 8_000,
+        "batch_size": 16,
+        "learning_rate": 0.003,
+        "decay": {"start": 3_000, "end": 8_000, "floor": 0.02},
+        "perceptual": "resnet",
+        "generated": 0.25,
+        "encoder": backbone
+        | {
+            "kind": "fse",
+            "pooled_size": 4,
+            "bottleneck": 192,
+            "feature_layer": layer,
+            "feature_stage": (backbone["input_size"] // 64).bit_length(),
+            "detail_channels": 16,
+        },
+        "losses": {"perceptual": 0.2, "latent_only": 1.0, "feature": 0.01, "code": 0.05},
+    }
+
+
+def _quick_e4e(generator: GeneratorConfig) -> Settings:
+    """e4e for a computer without a GPU."""
+    return _quick_fse(generator) | {
+        "learning_rate": 0.002,
+        "rows_start": 1_000,
+        "rows_every": 200,
+        "encoder": _small_backbone(generator) | {"kind": "e4e", "widths": (32, 64, 96, 96)},
+        "losses": {"perceptual": 0.4, "offset": 2e-4, "critic": 0.01, "code": 0.05},
+    }
+
+
+def _fse(generator: GeneratorConfig) -> Settings:
+    """The published FSE."""
+    return {
+        "steps": 120_000,
+        "batch_size": 2,
+        "decay": {"start": 100_000, "end": 100_000, "floor": 0.1},
+        "generated": 0.5,
+        "detail_ramp": 10_000,
+        "encoder": {"kind": "fse", "feature_layer": min(4, generator.rows - 3)},
+        # 0.2 for each of the three sizes at which the original measures LPIPS.
+        "losses": {"perceptual": 0.6, "feature": 0.01},
+    }
+
+
+def _e4e(generator: GeneratorConfig) -> Settings:
+    """The published e4e."""
+    return {
+        "steps": 200_000,
+        "batch_size": 8,
+        "rows_start": 20_000,
+        "rows_every": 2_000,
+        "encoder": {"kind": "e4e"},
+        "losses": {"offset": 2e-4, "critic": 0.1},
+    }
+
+
+ENCODER_PRESETS: dict[str, Callable[[GeneratorConfig], Settings]] = {
+    "quick": _quick_fse,
+    "quick-e4e": _quick_e4e,
+    "fse": _fse,
+    "e4e": _e4e,
+}

@@ -1,0 +1,138 @@
+"""The settings of a training run.
+
+Schedules count absolute steps, never shares of `steps`, so a run can be lengthened and still
+equal one that was that long from the start.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from latentia.config.base import Config
+from latentia.config.networks import Card, DiscriminatorConfig, EncoderConfig, GeneratorConfig
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Decay(Config):
+    """Learning rates fall linearly to `floor` times their value between two steps."""
+
+    start: NonNegativeInt = 0
+    end: NonNegativeInt = 0
+    floor: Share = 1.0
+
+    def factor(self, step: int) -> float:
+        done = (step - self.start) / max(self.end - self.start, 1)
+        return 1 + (self.floor - 1) * min(max(done, 0), 1)
+
+
+class RunConfig(Config):
+    """What the loop needs, whatever it trains."""
+
+    steps: PositiveInt
+    batch_size: Annotated[int, Field(ge=2)]
+    seed: NonNegativeInt = 0
+    save_every: PositiveInt = 500
+    flip: bool = True
+    decay: Decay = Decay()
+    device: str = "auto"
+    # "auto" takes bfloat16 where the processor computes in it natively.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    # torch.compile needs a C++ compiler on a CPU.
+    compile: bool = False
+    card: Card = Card()
+
+
+# These say how long and where a run goes on, not what it learns, so a resumed run may change them.
+FREE_ON_RESUME = frozenset({"steps", "save_every", "device", "compile", "card"})
+
+
+class Adversarial(Config):
+    """StyleGAN2's own training, with adaptive discriminator augmentation."""
+
+    kind: Literal["adversarial"] = "adversarial"
+    discriminator: DiscriminatorConfig
+    learning_rate: PositiveFloat = 0.0025
+    r1_gamma: NonNegativeFloat = 10.0
+    r1_every: PositiveInt = 16
+    path_weight: NonNegativeFloat = 2.0
+    path_every: PositiveInt = 4
+    style_mixing: Share = 0.9
+    # The mean sign of real logits that augmentation steers towards; 1 turns it off.
+    augment_target: Share = 0.6
+    # The number of images over which its probability can go from 0 to 1.
+    augment_images: PositiveInt = 500_000
+
+
+class Guided(Config):
+    """An autoencoder first, then critics on frozen features: far sooner to first good images."""
+
+    kind: Literal["guided"] = "guided"
+    learning_rate: PositiveFloat = 0.02
+    helper_learning_rate: PositiveFloat = 0.001
+    critics_start: NonNegativeInt = 1000
+    pixel_weight: NonNegativeFloat = 2.0
+    perceptual_weight: NonNegativeFloat = 2.0
+    correlation_weight: NonNegativeFloat = 0.01
+    critic_weight: NonNegativeFloat = 0.04
+    perceptual_file: str | None = None
+
+
+class GeneratorRun(RunConfig):
+    generator: GeneratorConfig
+    method: Annotated[Adversarial | Guided, Field(discriminator="kind")]
+    # The half-life of the weights' moving average.
+    average_images: PositiveInt = 10_000
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        generator, method = self.generator, self.method
+        if generator.classes:
+            raise ValueError("class-conditional generators can be loaded, but not trained")
+        if isinstance(method, Guided) != (generator.mapping_layers == 0):
+            raise ValueError("the guided method, and it alone, takes mapping_layers = 0")
+        if isinstance(method, Guided):
+            if generator.size < 16:
+                raise ValueError("the guided method needs a size of 16 or more")
+        elif len(method.discriminator.widths) != len(generator.widths):
+            raise ValueError("the discriminator needs as many widths as the generator")
+        return self
+
+
+class EncoderLosses(Config):
+    """The weight of each term. A zero leaves the term out."""
+
+    pixel: NonNegativeFloat = 1.0
+    perceptual: NonNegativeFloat = 0.8
+    # FSE: the pixel and perceptual terms again, for the image from the latent alone.
+    latent_only: NonNegativeFloat = 0.0
+    # FSE: the mean square of what the detail adds to the generator's own features.
+    feature: NonNegativeFloat = 0.0
+    # The distance of the other rows from row 0.
+    offset: NonNegativeFloat = 0.0
+    # Fooling a critic that tells the encoder's rows from the prior's.
+    critic: NonNegativeFloat = 0.0
+    # For generated images: the squared distance from the true code, over the prior's variance.
+    code: NonNegativeFloat = 0.0
+
+
+class EncoderRun(RunConfig):
+    encoder: EncoderConfig
+    losses: EncoderLosses
+    learning_rate: PositiveFloat = 1e-4
+    perceptual: Literal["lpips", "resnet"] = "lpips"
+    perceptual_file: str | None = None
+    # The share of each batch that the generator makes.
+    generated: Share = 0.0
+    # e4e: row 1 starts to differ from row 0 at step `rows_start`, another every `rows_every`.
+    rows_start: NonNegativeInt = 0
+    rows_every: NonNegativeInt = 0
+    # FSE: the detail's share rises from nothing over this many steps.
+    detail_ramp: NonNegativeInt = 0

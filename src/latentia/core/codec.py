@@ -1,0 +1,70 @@
+"""What a model can do: encode, decode and sample."""
+
+import hashlib
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from latentia.config.networks import ModelConfig
+from latentia.core.code import Code
+
+
+class Decoder(nn.Module, ABC):
+    """Turns codes into images, (B, 3, H, W) in about [-1, 1].
+
+    Attributes:
+        directions: Named offsets of the latent's shape, each one standard deviation long.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.directions: dict[str, Tensor] = {}
+
+    @abstractmethod
+    def decode(self, code: Code) -> Tensor:
+        """Full-size, unclipped images."""
+
+    @abstractmethod
+    def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
+        """Latents from the prior, pulled towards its mean by a `truncation` below 1."""
+
+    @abstractmethod
+    def decoding_state(self) -> dict[str, Tensor]:
+        """The tensors that give a code its meaning."""
+
+    @property
+    @abstractmethod
+    def latent_shape(self) -> tuple[int, ...]:
+        """The shape of one image's latent."""
+
+    @property
+    def detail_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shapes of one image's detail."""
+        return {}
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def fingerprint(self) -> str:
+        """Equal for two models exactly when they decode with the same weights."""
+        digest = hashlib.sha256()
+        for name, tensor in sorted(self.decoding_state().items()):
+            digest.update(name.encode())
+            digest.update(tensor.detach().float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:16]
+
+
+class Codec(Decoder):
+    """A decoder that can also find the code of an image."""
+
+    @property
+    @abstractmethod
+    def input_size(self) -> int:
+        """The side of the square images that `encode` works on."""
+
+    @abstractmethod
+    def encode(self, images: Tensor) -> Code:
+        """The codes of images, (B, 3, H, W) in [-1, 1]."""

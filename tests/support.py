@@ -1,0 +1,62 @@
+"""Helpers that several test modules share."""
+
+import numpy as np
+import torch
+from PIL import Image
+from typer.testing import CliRunner
+
+from latentia.cli import app
+from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
+from latentia.images.read import read_photo
+from latentia.images.sources import Source
+from latentia.models.inverter import Inverter
+
+TINY_GENERATOR = {"widths": (16, 16, 8), "latent_size": 12, "mapping_layers": 2}
+TINY_ENCODER = {
+    "input_size": 32,
+    "stem_width": 4,
+    "widths": (4, 8, 8, 8),
+    "depths": (1, 1, 1, 1),
+    "feature_layer": 1,
+    "feature_stage": 1,
+}
+
+
+def tiny_model(seed=0, **encoder):
+    """A 16 px inverter whose every weight is random, with one direction."""
+    torch.manual_seed(seed)
+    config = ModelConfig(
+        generator=GeneratorConfig(**TINY_GENERATOR), encoder=EncoderConfig(**TINY_ENCODER | encoder)
+    )
+    model = Inverter(config).requires_grad_(False).eval()
+    for parameter in model.parameters():
+        parameter += 0.1 * torch.randn_like(parameter)
+    model.directions["wobble"] = 0.3 * torch.randn(model.latent_shape)
+    return model
+
+
+def picture(seed=0, size=(48, 32)):
+    """A smooth colour picture."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)
+
+
+def fill(folder, count, size=(16, 16)):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(count):
+        picture(index, size).save(folder / f"{index:03}.jpg")
+    return folder
+
+
+def pixels(image):
+    """A picture, or the path of one, as signed integers."""
+    if not isinstance(image, Image.Image):
+        image = read_photo(Source(image.name, image)).image
+    return np.asarray(image).astype(int)
+
+
+def run(*arguments, fails=False):
+    """Run the command line, and require the outcome. Nothing may end in a traceback."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert (result.exit_code != 0) == fails, result.output
+    return result
