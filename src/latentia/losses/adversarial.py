@@ -1,0 +1,33 @@
+"""StyleGAN2's losses (Karras et al., 2020)."""
+
+import math
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def logistic_loss(logits: Tensor, *, real: bool) -> Tensor:
+    """The mean cross-entropy of calling every input real, or every input made."""
+    return F.softplus(-logits.float() if real else logits.float()).mean()
+
+
+def r1_penalty(critic: Callable[[Tensor], Tensor], real: Tensor) -> Tensor:
+    """Half the squared norm of the critic's gradient at real inputs, averaged over the batch."""
+    real = real.detach().requires_grad_()
+    (gradient,) = torch.autograd.grad(critic(real).sum(), real, create_graph=True)
+    return gradient.flatten(1).square().sum(1).mean() / 2
+
+
+def path_lengths(synthesise: Callable[[Tensor], Tensor], latent: Tensor) -> Tensor:
+    """How strongly each code, (B, rows, D), moves its image along a random image direction.
+
+    This is |Jᵀy| per row, as a root mean square over the rows, for y ~ N(0, I / pixels).
+    """
+    if not latent.requires_grad:
+        latent = latent.detach().requires_grad_()
+    images = synthesise(latent)
+    direction = torch.randn_like(images) / math.sqrt(images[0, 0].numel())
+    (gradient,) = torch.autograd.grad((images * direction).sum(), latent, create_graph=True)
+    return gradient.square().sum(2).mean(1).sqrt()

@@ -1,0 +1,72 @@
+"""StyleGAN2's building blocks: equalised weights, its activation and its resampling filter."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def activate(x: Tensor, clamp: float | None = None) -> Tensor:
+    """Leaky ReLU, scaled to keep the variance."""
+    return limit(F.leaky_relu(x, 0.2) * math.sqrt(2), clamp)
+
+
+def limit(x: Tensor, clamp: float | None) -> Tensor:
+    return x if clamp is None else x.clamp(-clamp, clamp)
+
+
+def unit_rms(x: Tensor) -> Tensor:
+    return x * (x.square().mean(1, keepdim=True) + 1e-8).rsqrt()
+
+
+def _filter(x: Tensor, gain: float) -> Tensor:
+    taps = x.new_tensor([1.0, 3.0, 3.0, 1.0])
+    return (torch.outer(taps, taps) * (gain / 64)).repeat(x.shape[1], 1, 1, 1)
+
+
+def blur(x: Tensor, padding: int, gain: float = 1.0) -> Tensor:
+    """Filter each channel with the outer product of (1, 3, 3, 1)."""
+    return F.conv2d(x, _filter(x, gain), padding=padding, groups=x.shape[1])
+
+
+def upsample(x: Tensor) -> Tensor:
+    """Double the size by interleaving zeros and blurring, in one transposed convolution."""
+    return F.conv_transpose2d(x, _filter(x, 4), stride=2, padding=1, groups=x.shape[1])
+
+
+class EqualisedLinear(nn.Module):
+    """A linear layer whose weights are scaled when used, so that all learn at one pace.
+
+    `pace` slows the layer's learning by that factor.
+    """
+
+    def __init__(self, inputs: int, outputs: int, *, bias: float = 0.0, pace: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs) / pace)
+        self.bias = nn.Parameter(torch.full((outputs,), bias))
+        self.pace = pace
+        self.scale = pace / math.sqrt(inputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.weight * self.scale, self.bias * self.pace)
+
+
+class EqualisedConv(nn.Module):
+    """An equalised convolution that keeps the size, or blurs and halves it."""
+
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int, *, halve: bool = False, bias: bool = True
+    ) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel))
+        self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+        self.scale = 1 / math.sqrt(inputs * kernel**2)
+        self.halve = halve
+        self.padding = kernel // 2
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.weight * self.scale
+        if self.halve:
+            return F.conv2d(blur(x, self.padding + 1), weight, self.bias, stride=2)
+        return F.conv2d(x, weight, self.bias, padding=self.padding)

@@ -1,0 +1,109 @@
+"""Frozen ImageNet networks, and the perceptual distances built on them."""
+
+from collections.abc import Sequence
+from importlib.metadata import distribution
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+import torchvision
+from huggingface_hub import hf_hub_download
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from latentia.errors import LatentiaError
+
+
+def _load_weights(network: nn.Module, name: str, file: str | None) -> None:
+    """Fill `network` from the hub's `name`, or from a local copy of its weights."""
+    try:
+        state = load_file(file or hf_hub_download(name, "model.safetensors"))
+        network.load_state_dict({key: state[key] for key in network.state_dict()})
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        problem = f"{file} does not hold" if file else "Could not download"
+        raise LatentiaError(
+            f"{problem} the weights of {name}. Fetch its model.safetensors from Hugging Face, "
+            "and name that file as perceptual_file in the --config file."
+        ) from error
+
+
+def _imagenet_scale(images: Tensor) -> Tensor:
+    mean = images.new_tensor([0.485, 0.456, 0.406])[:, None, None]
+    std = images.new_tensor([0.229, 0.224, 0.225])[:, None, None]
+    return (((images + 1) / 2 - mean) / std).contiguous(memory_format=torch.channels_last)
+
+
+def _unit_length(features: Tensor) -> Tensor:
+    return features * (features.float().square().sum(1, keepdim=True) + 1e-10).rsqrt()
+
+
+class Perceptual(nn.Module):
+    """A frozen network's feature maps, and a distance between two sets of them."""
+
+    stages: nn.ModuleList
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """Feature maps, each of unit length over its channels."""
+        x = _imagenet_scale(images)
+        maps = []
+        for stage in self.stages:
+            x = stage(x)
+            maps.append(_unit_length(x))
+        return maps
+
+    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+        """The distance per image, (B,)."""
+        raise NotImplementedError
+
+    def distance(self, first: Tensor, second: Tensor) -> Tensor:
+        return self.compare(self(first), self(second))
+
+
+class ResNetFeatures(Perceptual):
+    """The first four maps of ResNet-18: a tenth of VGG's cost."""
+
+    widths = (64, 64, 128, 256)
+
+    def __init__(self, file: str | None = None) -> None:
+        super().__init__()
+        net = torchvision.models.resnet18().eval()
+        _load_weights(net, "timm/resnet18.a1_in1k", file)
+        # With BatchNorm folded away, a parent's train() cannot disturb the network.
+        for block in (*net.layer1, *net.layer2, *net.layer3):
+            block.conv1, block.bn1 = fuse_conv_bn_eval(block.conv1, block.bn1), nn.Identity()
+            block.conv2, block.bn2 = fuse_conv_bn_eval(block.conv2, block.bn2), nn.Identity()
+            if block.downsample is not None:
+                block.downsample = fuse_conv_bn_eval(*block.downsample)
+        stem = nn.Sequential(fuse_conv_bn_eval(net.conv1, net.bn1), net.relu)
+        self.stages = nn.ModuleList(
+            [stem, nn.Sequential(net.maxpool, net.layer1), net.layer2, net.layer3]
+        )
+        self.requires_grad_(False)
+
+    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+        pairs = zip(first, second, strict=True)
+        return torch.stack([(a - b).square().sum(1).mean((1, 2)) for a, b in pairs]).mean(0)
+
+
+class Lpips(Perceptual):
+    """LPIPS 0.1 on VGG-16 (Zhang et al., 2018), with the linear heads that torchmetrics ships."""
+
+    def __init__(self, file: str | None = None) -> None:
+        super().__init__()
+        layers = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
+        _load_weights(nn.ModuleDict({"features": layers}), "timm/vgg16.tv_in1k", file)
+        cuts = (0, 4, 9, 16, 23, 30)
+        self.stages = nn.ModuleList(layers[a:b] for a, b in zip(cuts, cuts[1:], strict=False))
+        path = distribution("torchmetrics").locate_file(
+            "torchmetrics/functional/image/lpips_models/vgg.pth"
+        )
+        heads = torch.load(Path(str(path)), map_location="cpu", weights_only=True)
+        self.heads = nn.ParameterList(heads[f"lin{i}.model.1.weight"] for i in range(5))
+        self.requires_grad_(False)
+
+    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+        maps = zip(first, second, self.heads, strict=True)
+        terms = [F.conv2d((a - b).square(), head).float().mean((1, 2, 3)) for a, b, head in maps]
+        return torch.stack(terms).sum(0)

@@ -1,0 +1,118 @@
+"""StyleGAN2's synthesis network, for every size and checkpoint family."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from latentia.config.networks import GeneratorConfig
+from latentia.networks.layers import EqualisedLinear, activate, blur, limit, upsample
+
+Intervention = Callable[[Tensor], Tensor]
+
+
+def _per_channel(values: Tensor, like: Tensor) -> Tensor:
+    return values.to(like.dtype)[..., None, None]
+
+
+class StyledLayer(nn.Module):
+    """A modulated 3×3 convolution with noise, bias and activation.
+
+    Scaling the activations before and after one shared kernel equals scaling a kernel per
+    image, and needs no grouped convolution.
+    """
+
+    noise: Tensor
+
+    def __init__(self, config: GeneratorConfig, index: int) -> None:
+        super().__init__()
+        inputs, _ = config.layer_shape(max(index - 1, 0))
+        outputs, side = config.layer_shape(index)
+        self.affine = EqualisedLinear(config.latent_size, inputs, bias=1.0)
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.noise_strength = nn.Parameter(torch.zeros(())) if config.noise else None
+        if config.noise:
+            self.register_buffer("noise", torch.randn(side, side))
+        self.doubles = index % 2 == 1
+        self.clamp = config.clamp
+
+    def forward(self, x: Tensor, w: Tensor, fresh_noise: bool) -> Tensor:
+        weight = self.weight / math.sqrt(self.weight[0].numel())
+        with torch.autocast(x.device.type, enabled=False):
+            style = self.affine(w.float())
+            demodulation = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
+        x = x * _per_channel(style, x)
+        if self.doubles:
+            x = blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2), 1, gain=4)
+        else:
+            x = F.conv2d(x, weight, padding=1)
+        x = torch.addcmul(_per_channel(self.bias, x), x, _per_channel(demodulation, x))
+        if self.noise_strength is not None:
+            noise = torch.randn_like(x[:, :1]) if fresh_noise else self.noise
+            x = x + (noise * self.noise_strength).to(x.dtype)
+        return activate(x, self.clamp)
+
+
+class RgbLayer(nn.Module):
+    """A modulated 1×1 convolution to three channels, without demodulation."""
+
+    def __init__(self, config: GeneratorConfig, width: int) -> None:
+        super().__init__()
+        self.affine = EqualisedLinear(config.latent_size, width, bias=1.0)
+        self.weight = nn.Parameter(torch.randn(3, width))
+        self.bias = nn.Parameter(torch.zeros(3))
+        self.clamp = config.clamp
+
+    def forward(self, x: Tensor, w: Tensor) -> Tensor:
+        weight = self.weight[..., None, None] / math.sqrt(x.shape[1])
+        pixels = F.conv2d(x * _per_channel(self.affine(w), x), weight)
+        return limit(pixels.float() + self.bias[:, None, None], self.clamp)
+
+
+class Synthesis(nn.Module):
+    """W+ codes to images. Styled layer j reads row j; an RGB layer follows each even one."""
+
+    def __init__(self, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.constant = nn.Parameter(torch.randn(config.widths[0], 4, 4))
+        self.layers = nn.ModuleList(StyledLayer(config, j) for j in range(config.rows - 1))
+        self.rgbs = nn.ModuleList(RgbLayer(config, width) for width in config.widths)
+
+    def forward(
+        self,
+        latent: Tensor,
+        *,
+        fresh_noise: bool = False,
+        after: Mapping[int, Intervention] | None = None,
+    ) -> Tensor:
+        """Synthesise unclipped images from codes, (B, rows, latent_size).
+
+        Args:
+            fresh_noise: Draw the noise maps, as training does, rather than use the stored ones.
+            after: Functions that replace a layer's output, once its RGB layer has read it.
+        """
+        x = self._start(len(latent))
+        image = None
+        for j, layer in enumerate(self.layers):
+            x = layer(x, latent[:, j], fresh_noise)
+            if j % 2 == 0:
+                rgb = self.rgbs[j // 2](x, latent[:, j + 1])
+                with torch.autocast(x.device.type, enabled=False):
+                    image = rgb if image is None else upsample(image) + rgb
+            if after and j in after:
+                x = after[j](x)
+        assert image is not None
+        return image
+
+    def features(self, latent: Tensor, layer: int) -> Tensor:
+        """The output of one styled layer, computing nothing past it."""
+        x = self._start(len(latent))
+        for j in range(layer + 1):
+            x = self.layers[j](x, latent[:, j], False)
+        return x
+
+    def _start(self, count: int) -> Tensor:
+        return self.constant.expand(count, -1, -1, -1).contiguous(memory_format=torch.channels_last)

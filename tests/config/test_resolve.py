@@ -1,0 +1,59 @@
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+
+from latentia import LatentiaError
+from latentia.config.networks import GeneratorConfig, ModelConfig
+from latentia.config.presets import ENCODER_PRESETS, GENERATOR_PRESETS
+from latentia.config.resolve import SIZES, encoder_run, generator_run, read_settings
+from latentia.config.training import Decay
+from latentia.models.inverter import Inverter
+
+
+def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
+    file = tmp_path / "run.toml"
+    file.write_text("steps = 7\nseed = 3\n[generator]\nlatent_size = 20\n", "utf-8-sig")
+    run = generator_run(read_settings(file, {"steps": 9, "seed": None, "size": 32}))
+    assert (run.steps, run.seed, run.generator.latent_size, run.generator.size) == (9, 3, 20, 32)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"generator": {"latent_sise": 8}}, "no setting generator.latent_sise"),
+        ({"size": 48}, "choose one of 8, 16, 32"),
+        ({"preset": "fast"}, "choose one of quick"),
+        ({"steps": 0}, "steps.*greater than 0"),
+        ({"size": 32, "generator": {"widths": [8, 8, 8]}}, "32 px.*16 px"),
+    ],
+)
+def test_bad_settings_name_the_cause(settings, message):
+    with pytest.raises(LatentiaError, match=message):
+        generator_run(settings)
+
+
+def test_the_paper_preset_is_config_f():
+    generator = generator_run({"preset": "paper"}).generator
+    assert generator == GeneratorConfig(widths=(512, 512, 512, 512, 512, 256, 128, 64, 32))
+
+
+@pytest.mark.parametrize("preset", GENERATOR_PRESETS)
+def test_generator_presets_exist_at_every_size(preset):
+    sizes = [generator_run({"preset": preset, "size": size}).generator.size for size in SIZES[1:]]
+    assert sizes == [16, 32, 64, 128, 256, 512, 1024]
+
+
+@pytest.mark.parametrize("size", [8, 16, 64, 1024])
+@pytest.mark.parametrize("preset", ENCODER_PRESETS)
+def test_encoder_presets_fit_every_generator(preset, size):
+    base = ModelConfig(generator=generator_run({"preset": "small", "size": size}).generator)
+    encoder = encoder_run({"preset": preset}, base).encoder
+    with FakeTensorMode():
+        model = Inverter(ModelConfig(generator=base.generator, encoder=encoder)).eval()
+        code = model.encode(torch.empty(2, 3, model.input_size, model.input_size))
+        assert model.decode(code).shape == (2, 3, size, size)
+
+
+def test_decay_is_linear_between_its_steps():
+    decay = Decay(start=10, end=20, floor=0.2)
+    assert [decay.factor(s) for s in (0, 10, 15, 20, 99)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])

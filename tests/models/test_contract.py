@@ -1,0 +1,51 @@
+"""What holds for every codec."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import tiny_model
+
+from latentia import Code
+
+
+@pytest.fixture(params=[{"kind": "e4e"}, {}, {"detail_channels": 3}], ids=str)
+def model(request):
+    return tiny_model(**request.param)
+
+
+def test_shapes_are_as_declared(model):
+    code = model.encode(torch.rand(3, 3, 16, 16))
+    assert code.latent.shape == (3, *model.latent_shape) == (3, 6, 12)
+    assert {name: x.shape[1:] for name, x in code.detail.items()} == model.detail_shapes
+    assert model.decode(code).shape == model.decode(Code(code.latent)).shape == (3, 3, 16, 16)
+
+
+def test_an_image_does_not_depend_on_its_batch(model):
+    images = torch.rand(3, 3, 16, 16)
+    alone = model.decode(model.encode(images[:1]))
+    assert torch.allclose(alone, model.decode(model.encode(images))[:1], atol=1e-4)
+
+
+def test_a_move_shows_and_can_be_taken_back(model):
+    code, offset = model.encode(torch.rand(1, 3, 16, 16)), model.directions["wobble"]
+    assert code.moved(offset).detail is code.detail
+    assert (model.decode(code.moved(offset)) - model.decode(code)).abs().mean() > 0.01
+    back = model.decode(code.moved(offset).moved(-offset))
+    assert torch.allclose(back, model.decode(code), atol=1e-4)
+
+
+def test_bytes_are_not_taken_for_pixels(model):
+    with pytest.raises(ValueError, match="floats in"):
+        model.encode(torch.zeros(1, 3, 16, 16, dtype=torch.uint8))
+
+
+def test_losses_import_torch_and_nothing_else():
+    script = (
+        "import sys, torch; before = set(sys.modules); import latentia.losses;"
+        "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "latentia"
+    ]
