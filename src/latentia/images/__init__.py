@@ -1,0 +1,1 @@
+"""Reading, writing, labelling, aligning and pasting pictures."""

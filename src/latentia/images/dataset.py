@@ -1,0 +1,52 @@
+"""Training images at one size."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from latentia.errors import LatentiaError
+from latentia.images.read import read_photo, to_tensor
+from latentia.images.sources import Source
+
+# Images beyond this many bytes are decoded again whenever they are needed.
+_CACHE_BYTES = 2 << 30
+
+
+class ImageSet:
+    """The readable images among `sources`, as central squares.
+
+    Each is read once up front, so that no bad file can stop a run hours in.
+
+    Attributes:
+        fingerprint: Changes when any image, or their order, does.
+    """
+
+    def __init__(
+        self, sources: Iterable[Source], size: int, on_failure: Callable[[LatentiaError], None]
+    ) -> None:
+        self.size = size
+        self._items: list[Image.Image | Source] = []
+        digest = hashlib.sha256()
+        for source in sources:
+            try:
+                image = read_photo(source).square(size)
+            except LatentiaError as error:
+                on_failure(error)
+                continue
+            digest.update(image.tobytes())
+            fits = len(self._items) * size * size * 4 < _CACHE_BYTES
+            self._items.append(image if fits else source)
+        if not self._items:
+            raise LatentiaError("None of the training images could be read.")
+        self.fingerprint = digest.hexdigest()
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def batch(self, indices: Sequence[int]) -> Tensor:
+        items = (self._items[index] for index in indices)
+        images = (read_photo(x).square(self.size) if isinstance(x, Source) else x for x in items)
+        return torch.stack([to_tensor(image) for image in images])

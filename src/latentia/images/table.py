@@ -1,0 +1,72 @@
+"""The cells of a table, however a spreadsheet saved it."""
+
+import csv
+import io
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook
+
+from latentia.errors import LatentiaError
+
+Rows = list[list[str]]
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
+    """The header's line number, its cells and the rows below it.
+
+    The header is the first row that names `column` among others, so titles above it do no harm.
+    The right separator is the one under which such a row exists.
+    """
+    try:
+        readings = _sheets(path) if path.suffix.lower() in _WORKBOOKS else _splits(path)
+    except OSError as error:
+        raise LatentiaError(f"{path} could not be opened: {error.strerror or error}.") from error
+    except (CalamineError, csv.Error) as error:
+        raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
+    for rows in readings:
+        for line, row in enumerate(rows, 1):
+            if sum(map(bool, row)) > 1 and column.casefold() in map(str.casefold, row):
+                return line, row, rows[line:]
+    names = max((row for rows in readings for row in rows[:2]), key=_wordiness, default=[])
+    raise LatentiaError(
+        f"{path} has no column {column!r}. It starts with: {', '.join(names)[:400]}"
+    )
+
+
+def _wordiness(row: list[str]) -> int:
+    return sum(cell.isidentifier() for cell in row)
+
+
+def _sheets(path: Path) -> list[Rows]:
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    sheets = (
+        book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+        for name in book.sheet_names
+    )
+    return [[[str(cell).strip().removesuffix(".0") for cell in row] for row in s] for s in sheets]
+
+
+def _splits(path: Path) -> list[Rows]:
+    match = from_bytes(path.read_bytes()).best()
+    if match is None:
+        raise LatentiaError(f"{path} is not text. Save the table as CSV.")
+    text = str(match)
+    readings = []
+    for separator in "\t;,|":
+        if separator in text:
+            rows = csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True)
+            readings.append([[cell.strip() for cell in row] for row in rows])
+    return readings or [_celeba(text)]
+
+
+def _celeba(text: str) -> Rows:
+    """Columns set apart by spaces, under a header that may leave the first one unnamed."""
+    rows = [line.split() for line in text.splitlines()]
+    width = max(map(len, rows), default=0)
+    header = next((row for row in rows if len(row) >= width - 1 and not "".join(row).isdigit()), [])
+    if len(header) == width - 1:
+        header.insert(0, "file")
+    return rows

@@ -1,0 +1,77 @@
+"""Saving pictures, and naming them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Literal
+
+import torch
+from PIL import Image, PngImagePlugin
+from torch import Tensor
+
+from latentia.errors import LatentiaError
+from latentia.files import protect_inputs, write_whole
+
+Origin = Literal["edited", "generated"]
+_SOFTWARE = "Latentia"
+
+
+def to_image(pixels: Tensor) -> Image.Image:
+    """(3, H, W) in [-1, 1] as an RGB picture, clipped and rounded."""
+    levels = ((pixels.detach().float() + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
+    return Image.fromarray(levels.permute(1, 2, 0).cpu().numpy())
+
+
+def save_png(image: Image.Image, path: Path, origin: Origin, profile: bytes | None = None) -> None:
+    """Write a picture that says how it came about, and carries no other metadata."""
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", _SOFTWARE)
+    text.add_text("Description", f"This image was {origin} with a neural network.")
+    with write_whole(path) as file:
+        image.save(file, "PNG", pnginfo=text, icc_profile=profile, exif=b"", compress_level=3)
+
+
+def output_paths(names: Sequence[str], folder: Path, inputs: Iterable[Path] = ()) -> list[Path]:
+    """A distinct `folder/<stem>.png` for each name; later namesakes get -2, -3 and so on.
+
+    Earlier results may be replaced. Inputs and anyone else's files may not.
+    """
+    stems = [_stem(name) for name in names]
+    reserved = {_folded(stem) for stem in stems}
+    counts: dict[str, int] = {}
+    paths = []
+    for stem in stems:
+        key, unique = _folded(stem), stem
+        counts[key] = counts.get(key, 0) + 1
+        if counts[key] > 1:
+            while _folded(unique := f"{stem}-{counts[key]}") in reserved:
+                counts[key] += 1
+            reserved.add(_folded(unique))
+        paths.append(folder / f"{unique}.png")
+    protect_inputs(paths, inputs)
+    for path in paths:
+        if path.exists() and not _is_ours(path):
+            raise LatentiaError(
+                f"{path} exists and was not made by Latentia. Move it, or choose another --out."
+            )
+    return paths
+
+
+def _stem(name: str) -> str:
+    """The last part of a name, without its suffix or anything that could leave the folder."""
+    last = re.split(r"[/\\]", name)[-1].replace("\0", "_").replace(":", "_")
+    return PureWindowsPath(last).stem or "image"
+
+
+def _folded(stem: str) -> str:
+    """Names that differ only in case or accent encoding are one file on many disks."""
+    return unicodedata.normalize("NFC", stem).casefold()
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return image.info.get("Software") == _SOFTWARE
+    except (OSError, Image.DecompressionBombError):
+        return False
