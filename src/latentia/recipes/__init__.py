@@ -1,0 +1,1 @@
+"""What to optimise, for each kind of model."""

@@ -1,0 +1,33 @@
+"""What both ways of training a generator share."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from latentia.config.networks import ModelConfig
+from latentia.config.training import GeneratorRun
+from latentia.core import Code
+from latentia.models.stylegan2 import StyleGAN2
+from latentia.training.recipe import Recipe, update_average
+
+
+class GeneratorRecipe(Recipe):
+    """Keeps a generator and its moving average, which is the result."""
+
+    def __init__(self, run: GeneratorRun) -> None:
+        super().__init__()
+        self.run = run
+        self.generator = StyleGAN2(ModelConfig(generator=run.generator, card=run.card))
+        self.averaged = copy.deepcopy(self.generator).requires_grad_(False).eval()
+
+    def finish_step(self, step: int) -> None:
+        half_life = self.run.average_images / self.run.batch_size
+        update_average(self.averaged, self.generator, half_life, step)
+
+    def result(self) -> StyleGAN2:
+        return self.averaged
+
+    def preview(self, images: Tensor) -> list[Tensor]:
+        latents = self.averaged.sample(32, torch.Generator().manual_seed(0))
+        return [self.averaged.decode(Code(row)) for row in latents.split(8)]

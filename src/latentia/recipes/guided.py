@@ -1,0 +1,103 @@
+"""A StyleGAN2 generator on a small budget.
+
+A plain GAN spends its first million images finding out what the data look like. Here a helper
+encoder tells it: the generator first learns to reconstruct, as an autoencoder's decoder. Then
+half of each batch is drawn from a Gaussian with the codes' covariance, and critics on a frozen
+ResNet's features make both halves sharp.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.optim import Adam
+
+from latentia.config.training import GeneratorRun, Guided
+from latentia.networks.critics import FeatureCritics, Guide
+from latentia.networks.mapping import GaussianMapping
+from latentia.networks.pretrained import ResNetFeatures
+from latentia.recipes.generator import GeneratorRecipe
+from latentia.recipes.jitter import Jitter
+from latentia.training.recipe import Phase, Terms
+
+
+class GuidedRecipe(GeneratorRecipe):
+    def __init__(self, run: GeneratorRun, method: Guided) -> None:
+        super().__init__(run)
+        self.method = method
+        # From a loud start, the quickest way to lower the loss is to silence the fine layers.
+        with torch.no_grad():
+            for rgb in self.generator.synthesis.rgbs:
+                rgb.get_parameter("weight").mul_(0.1)
+        self.guide = Guide(run.generator.size, run.generator.latent_size)
+        self.critics = FeatureCritics()
+        self.features = ResNetFeatures(method.perceptual_file)
+        # The pixels and maps of the step's real, then made, images, for the critics' turn.
+        self._seen: list[Tensor] = []
+
+    def phases(self) -> list[Phase]:
+        method = self.method
+        groups = [
+            {"params": self.generator.parameters(), "lr": method.learning_rate},
+            {"params": self.guide.parameters(), "lr": method.helper_learning_rate},
+        ]
+        critics = Adam(
+            self.critics.parameters(), method.helper_learning_rate, (0.0, 0.99), fused=True
+        )
+        return [
+            Phase("generator", Adam(groups, betas=(0.5, 0.99), fused=True), self._generator_loss),
+            Phase("critics", critics, self._critic_loss, start=method.critics_start),
+        ]
+
+    def hot_modules(self) -> list[nn.Module]:
+        return [self.generator.synthesis, self.features]
+
+    def _generator_loss(self, images: Tensor, step: int) -> Terms:
+        method = self.method
+        judged = step >= method.critics_start
+        # The guide's BatchNorm needs two images.
+        kept = max(len(images) // 2, 2) if judged else len(images)
+        w = self.guide(images[:kept]).float()
+        with torch.autocast(w.device.type, enabled=False):
+            terms = {"correlation": method.correlation_weight * self._correlation(w, step)}
+            drawn = self.generator.mapping(w.new_empty(len(images) - kept, w.shape[1]).normal_())
+        made = self.generator.synthesis(
+            self.generator.spread(torch.cat((w, drawn))), fresh_noise=True
+        )
+        terms["pixel"] = method.pixel_weight * F.mse_loss(made[:kept], images[:kept])
+        # An image and its reconstruction are jittered alike, so one pass through the ResNet
+        # serves the perceptual loss and the critics.
+        jitter = Jitter.draw(images)
+        real, made = jitter(images), jitter(made)
+        real_maps, made_maps = self.features(real), self.features(made)
+        distance = self.features.compare(
+            [x[:kept] for x in made_maps], [x[:kept] for x in real_maps]
+        )
+        terms["perceptual"] = method.perceptual_weight * distance.mean()
+        if judged:
+            logits = self.critics(made, made_maps)
+            terms["critics"] = -method.critic_weight * torch.stack([x.mean() for x in logits]).sum()
+            pairs = zip((real, *real_maps), (made, *made_maps), strict=True)
+            self._seen = [torch.cat((a, b.detach())) for a, b in pairs]
+        return terms
+
+    def _correlation(self, w: Tensor, step: int) -> Tensor:
+        """Track the codes' covariance, and estimate its squared off-diagonal part per dimension.
+
+        Left alone, the guide puts half of all variance on one direction and learns slowly.
+        Multiplying the batch's covariance by the running one avoids a small batch's bias.
+        """
+        prior = self.generator.mapping
+        assert isinstance(prior, GaussianMapping)
+        batch = w.T @ w / len(w)
+        penalty = (batch * prior.covariance.clone().fill_diagonal_(0)).sum() / len(batch)
+        prior.covariance.lerp_(batch.detach(), max(0.005, 10 / (step + 100)))
+        return penalty
+
+    def _critic_loss(self, images: Tensor, step: int) -> Terms:
+        pixels, *maps = self._seen
+        names = ("pixels", "fine", "middle", "coarse")
+        halves = (logits.chunk(2) for logits in self.critics(pixels, maps))
+        return {
+            name: F.relu(1 - real).mean() + F.relu(1 + made).mean()
+            for name, (real, made) in zip(names, halves, strict=True)
+        }

@@ -1,0 +1,114 @@
+"""An encoder for a frozen generator."""
+
+from collections.abc import Iterable
+
+import torch
+import torch.nn.functional as F
+from pytorch_optimizer import Ranger
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from latentia.config.networks import ModelConfig
+from latentia.config.training import EncoderRun
+from latentia.core import Code
+from latentia.losses import offset_loss
+from latentia.models.inverter import Inverter, resize
+from latentia.models.stylegan2 import StyleGAN2
+from latentia.networks.encoders import E4eEncoder
+from latentia.networks.pretrained import Lpips, ResNetFeatures
+from latentia.recipes.latent_critic import LatentJudge
+from latentia.training.recipe import Phase, Recipe, Terms
+
+
+def ranger(parameters: Iterable[nn.Parameter], learning_rate: float) -> Optimizer:
+    """Ranger as the published encoders use it: its first steps follow the momentum alone."""
+    return Ranger(list(parameters), learning_rate, degenerated_to_sgd=True)
+
+
+class InversionRecipe(Recipe):
+    def __init__(self, run: EncoderRun, generator: StyleGAN2) -> None:
+        super().__init__()
+        self.run = run
+        config = ModelConfig(generator=generator.shape, encoder=run.encoder, card=run.card)
+        self.model = Inverter(config)
+        self.model.generator.load_state_dict(generator.state_dict())
+        self.model.generator.requires_grad_(False)
+        self.model.start.copy_(generator.average)
+        self.variance = (
+            generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
+        )
+        self.perceptual = None
+        if run.losses.perceptual:
+            network = Lpips if run.perceptual == "lpips" else ResNetFeatures
+            self.perceptual = network(run.perceptual_file)
+        self.judge = LatentJudge(generator.shape.latent_size) if run.losses.critic else None
+
+    def phases(self) -> list[Phase]:
+        trained = (p for p in self.model.parameters() if p.requires_grad)
+        encoder = Phase("encoder", ranger(trained, self.run.learning_rate), self._loss)
+        return [encoder, *(self.judge.phases() if self.judge else [])]
+
+    def hot_modules(self) -> list[nn.Module]:
+        return [self.model.generator.synthesis, *([self.perceptual] if self.perceptual else [])]
+
+    def result(self) -> Inverter:
+        return self.model
+
+    def preview(self, images: Tensor) -> list[Tensor]:
+        """The images, their reconstructions, and those from the latent alone."""
+        code = self.model.eval().encode(images)
+        self.model.train()
+        rows = [images, self.model.decode(code), self.model.decode(Code(code.latent))]
+        return [resize(row, images.shape[-1]) for row in rows[: 3 if code.detail else 2]]
+
+    def active_rows(self, step: int) -> int:
+        run, rows = self.run, self.model.latent_shape[0]
+        if step < run.rows_start:
+            return 1
+        return min(rows, 2 + (step - run.rows_start) // run.rows_every) if run.rows_every else rows
+
+    def _prior(self, count: int) -> Tensor:
+        return self.model.sample(count, torch.default_generator)
+
+    def _loss(self, images: Tensor, step: int) -> Terms:
+        model, weights = self.model, self.run.losses
+        rows = model.latent_shape[0]
+        if isinstance(model.encoder, E4eEncoder):
+            rows = model.encoder.active_rows = self.active_rows(step)
+        generated = int(self.run.generated * len(images))
+        if generated:
+            with torch.no_grad(), torch.autocast(images.device.type, enabled=False):
+                truth = self._prior(generated)
+                made = resize(model.decode(Code(truth)).clamp(-1, 1), images.shape[-1])
+            images = torch.cat((made, images[generated:]))
+        code = model.encode(images)
+        terms = self._image_terms(images, code, step)
+        if weights.feature and model.subspace:
+            added = model.subspace.expand(code.detail["feature"])
+            terms["feature"] = weights.feature * added.float().square().mean()
+        if weights.offset:
+            terms["offset"] = weights.offset * offset_loss(code.latent)
+        if weights.code and generated:
+            error = F.mse_loss(code.latent[:generated], truth)
+            terms["code"] = weights.code * error / self.variance
+        if self.judge:
+            real = self._prior(len(images))[:, 0]
+            terms["critic"] = weights.critic * self.judge(code.latent[:, :rows], real)
+        return terms
+
+    def _image_terms(self, images: Tensor, code: Code, step: int) -> Terms:
+        weights = self.run.losses
+        share = min(1, (step + 1) / max(self.run.detail_ramp, 1))
+        detail = {name: share * values for name, values in code.detail.items()}
+        variants = [("", 1.0, Code(code.latent, detail))]
+        if weights.latent_only and detail:
+            variants.append(("latent-only ", weights.latent_only, Code(code.latent)))
+        target = self.perceptual(images) if self.perceptual else []
+        terms = {}
+        for label, weight, variant in variants:
+            made = resize(self.model.decode(variant), images.shape[-1])
+            terms[f"{label}pixel"] = weight * weights.pixel * F.mse_loss(made, images)
+            if self.perceptual:
+                distance = self.perceptual.compare(self.perceptual(made), target).mean()
+                terms[f"{label}perceptual"] = weight * weights.perceptual * distance
+        return terms

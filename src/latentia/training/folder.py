@@ -1,0 +1,94 @@
+"""A run's folder: its lock, checkpoint and the check that a resumed run is the same run."""
+
+import pickle
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from latentia.config.training import FREE_ON_RESUME, RunConfig
+from latentia.errors import LatentiaError
+from latentia.files import write_whole
+
+FORMAT = 1
+MODEL_FILE = "model.safetensors"
+
+
+class RunFolder:
+    """Where a run lives.
+
+    Args:
+        inputs: Fingerprints of what the run learns from, by a name that a user understands.
+    """
+
+    def __init__(self, path: Path, config: RunConfig, inputs: Mapping[str, str]) -> None:
+        self.path, self.config, self.inputs = path, config, dict(inputs)
+        self.checkpoint = path / "checkpoint.pt"
+        self.model = path / MODEL_FILE
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout as error:
+            raise LatentiaError(f"Another run is writing {self.path}. Wait for it.") from error
+        except OSError as error:
+            raise LatentiaError(f"{self.path} cannot hold a run: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def save(self, state: dict[str, Any]) -> None:
+        config = self.config.model_dump(mode="json")
+        with write_whole(self.checkpoint) as file:
+            torch.save({"format": FORMAT, "config": config, "inputs": self.inputs, **state}, file)
+
+    def load(self) -> dict[str, Any] | None:
+        """The saved state if there is one, provided that it continues as this run."""
+        if not self.checkpoint.exists():
+            if self.model.exists():
+                raise LatentiaError(
+                    f"{self.path} holds a model but no checkpoint to resume. Choose another --out."
+                )
+            return None
+        try:
+            state = torch.load(self.checkpoint, "cpu", weights_only=True)
+            newer = state["format"] > FORMAT
+        except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
+            raise LatentiaError(f"{self.checkpoint} is damaged. Choose another --out.") from error
+        if newer:
+            raise LatentiaError(f"{self.checkpoint} is from a newer Latentia. Upgrade to resume.")
+        if change := next(self._changes(state), None):
+            raise LatentiaError(
+                f"{self.path} was trained with {change}. Repeat that, or choose another --out."
+            )
+        if state["step"] > self.config.steps:
+            raise LatentiaError(
+                f"{self.path} is at step {state['step']}, past --steps {self.config.steps}. "
+                "Ask for more steps, or choose another --out."
+            )
+        return dict(state)
+
+    def _changes(self, state: Mapping[str, Any]) -> Iterator[str]:
+        before, now = _flat(state["config"]), _flat(self.config.model_dump(mode="json"))
+        for key, value in before.items():
+            if key.partition(".")[0] not in FREE_ON_RESUME and now.get(key) != value:
+                yield f"{key} = {value}, not {now.get(key)}"
+        for name, fingerprint in self.inputs.items():
+            if state["inputs"].get(name) != fingerprint:
+                yield f"different {name}"
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in settings.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -1,0 +1,72 @@
+"""What the loop needs to know about a thing to train."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from latentia.core import Decoder
+
+Terms = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One optimiser's turn within a step.
+
+    Attributes:
+        loss: From a batch of images and the step's number to named, weighted terms.
+    """
+
+    name: str
+    optimizer: Optimizer
+    loss: Callable[[Tensor, int], Terms]
+    every: int = 1
+    start: int = 0
+
+
+class Recipe(nn.Module, ABC):
+    """Phases, and the networks and running values that they keep.
+
+    Whatever outlives a step must be a parameter or buffer, so that checkpoints hold it, and all
+    randomness must come from torch's global generator, which the loop seeds at each step.
+    """
+
+    @abstractmethod
+    def phases(self) -> list[Phase]:
+        """Called once, when the recipe is on its device."""
+
+    @abstractmethod
+    def result(self) -> Decoder:
+        """The model to hand to the user now."""
+
+    @abstractmethod
+    def preview(self, images: Tensor) -> list[Tensor]:
+        """Rows of pictures that show progress, given a few training images."""
+
+    @abstractmethod
+    def hot_modules(self) -> list[nn.Module]:
+        """The networks that are worth compiling."""
+
+    def gauges(self) -> dict[str, float]:
+        """Values to plot beside the losses."""
+        return {}
+
+    def finish_step(self, step: int) -> None:
+        """Update running values once every phase has had its turn."""
+
+
+@torch.no_grad()
+def update_average(average: nn.Module, live: nn.Module, half_life: float, step: int) -> None:
+    """Move `average` towards `live`, and copy its buffers.
+
+    Early on the half-life is a twentieth of the steps so far, so the random start fades fast.
+    """
+    keep = 0.5 ** (1 / min(half_life, (step + 1) / 20))
+    for old, new in zip(average.parameters(), live.parameters(), strict=True):
+        old.lerp_(new, 1 - keep)
+    for stale, fresh in zip(average.buffers(), live.buffers(), strict=True):
+        stale.copy_(fresh)

@@ -1,0 +1,114 @@
+import os
+import signal
+
+import pytest
+from filelock import FileLock
+from support import fill, run
+
+import latentia
+from latentia.training.loop import Trainer
+from latentia.training.order import batch_indices
+
+TINY = "[generator]\nwidths = [16, 16, 8]\nlatent_size = 12\n"
+KINDS = {
+    "guided": ("stylegan2", TINY + "[method]\ncritics_start = 2"),
+    "adversarial": (
+        "stylegan2",
+        f"preset = 'small'\n{TINY}[method]\nr1_every = 2\naugment_target = 0\naugment_images = 40",
+    ),
+    "fse": ("encoder", "detail_ramp = 5"),
+    "e4e": ("encoder", "preset = 'quick-e4e'\nrows_start = 2\nrows_every = 2"),
+}
+
+
+@pytest.fixture
+def train(tmp_path, model_file):
+    data = fill(tmp_path / "data", 12, size=(24, 20))
+
+    def train(out, steps, *more, kind="guided", extra="", fails=False):
+        command, settings = KINDS[kind]
+        (tmp_path / "run.toml").write_text(f"{settings}\n{extra}")
+        model = ["--model", model_file] if command == "encoder" else []
+        flags = [
+            "--size",
+            16,
+            "--steps",
+            steps,
+            "--batch-size",
+            4,
+            "--config",
+            tmp_path / "run.toml",
+        ]
+        return run(
+            "train", command, data, "--out", tmp_path / out, *flags, *model, *more, fails=fails
+        )
+
+    return train
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, train, kind):
+    train("whole", 9, kind=kind)
+    train("parts", 5, kind=kind)
+    halfway = weights(tmp_path / "parts")
+    assert "resuming from step 5" in train("parts", 9, "--save-every", 2, kind=kind).stderr
+    assert weights(tmp_path / "parts") == weights(tmp_path / "whole") != halfway
+    curves = [(tmp_path / name / "curves.csv").read_text() for name in ("whole", "parts")]
+    assert curves[0] == curves[1]
+    grids = sorted(path.name for path in (tmp_path / "parts" / "samples").iterdir())
+    assert grids == [f"{step:07}.png" for step in (5, 6, 8, 9)]
+    assert latentia.load(tmp_path / "parts").config.generator.size == 16
+
+
+def test_a_changed_run_is_refused_and_left_alone(tmp_path, train):
+    train("run", 2)
+    before = weights(tmp_path / "run")
+    assert "seed = 0, not 1" in train("run", 4, "--seed", 1, fails=True).stderr
+    assert "past --steps 1" in train("run", 1, fails=True).stderr
+    (tmp_path / "data" / "000.jpg").unlink()
+    assert "different images" in train("run", 4, fails=True).stderr
+    (tmp_path / "run" / "checkpoint.pt").unlink()
+    assert "no checkpoint" in train("run", 4, fails=True).stderr
+    assert weights(tmp_path / "run") == before
+
+
+def test_a_nan_names_its_step_and_term_and_spares_the_checkpoint(tmp_path, train):
+    result = train("run", 30, "--save-every", 1, extra="learning_rate = 1e30", fails=True)
+    assert "The loss generator/pixel became nan at step 2" in result.stderr
+    assert latentia.load(tmp_path / "run").config.generator.size == 16
+
+
+def test_ctrl_c_saves_at_the_end_of_the_step(tmp_path, train, monkeypatch):
+    advance = Trainer.advance
+
+    def interrupted(self):
+        if self.step == 2:
+            os.kill(os.getpid(), signal.SIGINT)
+        advance(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "advance", interrupted)
+        train("run", 4, fails=True)
+    assert "resuming from step 3" in train("run", 4).stderr
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path, train):
+    with FileLock(tmp_path / "run" / ".lock"):
+        assert "Another run" in train("run", 1, fails=True).stderr
+
+
+def test_a_bad_image_is_named_and_the_rest_train(tmp_path, train):
+    cut = tmp_path / "data" / "003.jpg"
+    cut.write_bytes(cut.read_bytes()[:-60])
+    assert "003.jpg could not be read" in train("run", 1, fails=True).stderr
+    assert (tmp_path / "run" / "model.safetensors").exists()
+
+
+def test_each_epoch_shows_every_image_once_in_a_new_order():
+    order = [index for step in range(5) for index in batch_indices(7, step, 4, 10)]
+    assert sorted(order[:10]) == sorted(order[10:]) == list(range(10))
+    assert order[:10] != order[10:]
