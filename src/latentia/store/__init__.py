@@ -1,0 +1,1 @@
+"""Latentia's own files, and importers for foreign ones."""

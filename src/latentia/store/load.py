@@ -1,0 +1,72 @@
+"""Finding the model that a name stands for."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from latentia.core import Decoder
+from latentia.errors import LatentiaError
+from latentia.store.importers import import_files
+from latentia.store.model_file import read_model
+from latentia.training.folder import MODEL_FILE
+
+Name = str | PathLike[str]
+BUNDLED = Path(__file__).parents[1] / "bundled"
+_FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
+
+
+def locate(name: Name) -> Path:
+    """The file for a bundled name, a path, a run folder or a Hugging Face name, in that order."""
+    bundled = {file.stem: file for file in BUNDLED.glob("*.safetensors")}
+    if isinstance(name, str) and name in bundled:
+        return bundled[name]
+    path = Path(name)
+    if path.is_dir():
+        if not (path / MODEL_FILE).is_file():
+            raise LatentiaError(f"{path} holds no {MODEL_FILE}. Give a run's folder or a file.")
+        return path / MODEL_FILE
+    if path.exists():
+        return path
+    # A mistyped path must not be sent to the hub.
+    local = path.parent.exists() or path.suffix in _FILE_SUFFIXES
+    if isinstance(name, str) and not local and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        return _download(name)
+    raise LatentiaError(
+        f"There is no model {name}. Give a file, a run folder, a Hugging Face name "
+        f"or a bundled name ({', '.join(bundled)})."
+    )
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, MODEL_FILE))
+    except Exception as error:  # The hub's client raises its HTTP library's types too.
+        raise LatentiaError(
+            f"{name} is not on this computer, and Hugging Face gave no {MODEL_FILE} for it. "
+            "Check the name and the connection."
+        ) from error
+
+
+def load(model: Name | Sequence[Name] = "faces64") -> Decoder:
+    """A frozen model on the CPU, in evaluation mode. It is a `Codec` if it has an encoder.
+
+    Args:
+        model: A bundled name, a file, a run folder or a Hugging Face name; or a list of
+            published files that belong together.
+    """
+    paths = [locate(name) for name in ([model] if isinstance(model, str | PathLike) else model)]
+    if len(paths) == 1 and _is_safetensors(paths[0]):
+        return read_model(paths[0])
+    return import_files(paths)
+
+
+def _is_safetensors(path: Path) -> bool:
+    """Such a file starts with an 8-byte length, then JSON."""
+    try:
+        with path.open("rb") as file:
+            return file.read(10)[8:] == b'{"'
+    except OSError as error:
+        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
