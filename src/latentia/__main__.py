@@ -1,0 +1,3 @@
+from latentia.cli import app
+
+app(prog_name="latentia")

@@ -1,0 +1,100 @@
+"""Finding directions in a latent space. Each comes back one standard deviation long."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from latentia.errors import LatentiaError
+
+Values = NDArray[np.float64]
+_MOST_COMPONENTS = 256
+
+
+def one_deviation(direction: Tensor, latents: Tensor) -> Tensor:
+    """Rescale `direction` to the spread of `latents`, (N, ...), along it."""
+    unit = direction / direction.norm()
+    return unit * (latents.flatten(1) @ unit.flatten()).std()
+
+
+def principal_axes(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """The unit axes of (N, D) as rows, and the spread along each, widest first."""
+    centred = (vectors - vectors.mean(0)).double()
+    _, singular, axes = torch.linalg.svd(centred, full_matrices=False)
+    kept = singular > 1e-4 * singular[0]
+    # An axis's sign is arbitrary, so fix it: its largest entry is positive.
+    axes = axes * axes.gather(1, axes.abs().argmax(1, keepdim=True)).sign()
+    return axes[kept].float(), (singular[kept] / (len(vectors) - 1) ** 0.5).float()
+
+
+def ganspace(latents: Tensor, count: int, rows: slice = slice(None)) -> list[Tensor]:
+    """The leading principal components of W, each applied to `rows` (Härkönen et al., 2020).
+
+    Args:
+        latents: Samples from the prior, (N, rows, D), whose rows are equal.
+    """
+    directions = []
+    for axis in principal_axes(latents[:, 0])[0][:count]:
+        direction = torch.zeros(latents.shape[1:])
+        direction[rows] = axis
+        directions.append(one_deviation(direction, latents))
+    return directions
+
+
+def two_sides(values: Values) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which items are low and which high: the two classes, or a measure's outer thirds.
+
+    NaN marks an item without a label.
+    """
+    known = values[~np.isnan(values)]
+    if len(np.unique(known)) < 2:
+        return np.zeros(len(values), bool), np.zeros(len(values), bool)
+    low, high = (
+        np.quantile(known, 1 / 3, method="lower"),
+        np.quantile(known, 2 / 3, method="higher"),
+    )
+    if low < high:
+        return values <= low, values >= high
+    # One value fills the middle third, as the commoner of two classes does.
+    if high < known.max():
+        return values <= low, values > high
+    return values < low, values >= high
+
+
+class InterFaceGan:
+    """Directions normal to a linear SVM's boundary (Shen et al., 2020), in whitened coordinates.
+
+    In raw coordinates the normal favours axes along which codes barely vary, so a step along it
+    flips the SVM's verdict while the picture stays the same.
+    """
+
+    def __init__(self, latents: Tensor) -> None:
+        self.latents = latents
+        flat = latents.flatten(1)
+        axes, spreads = (x[:_MOST_COMPONENTS] for x in principal_axes(flat))
+        if not len(axes):
+            raise LatentiaError("All the images have the same code. Give images that differ.")
+        self._colouring = axes * spreads[:, None]
+        self._white = ((flat - flat.mean(0)) @ axes.T / spreads).double().numpy()
+
+    def normal(self, name: str, values: Values) -> Values:
+        """The whitened unit normal that points towards high `values`."""
+        low, high = two_sides(values)
+        if min(low.sum(), high.sum()) < 2:
+            raise LatentiaError(f"{name} needs two or more images on each side. Label more images.")
+        svm = LinearSVC(C=0.003, class_weight="balanced", dual=False)
+        normal: Values = svm.fit(self._white[low | high], high[low | high]).coef_[0]
+        return normal / max(float(np.linalg.norm(normal)), 1e-12)
+
+    def direction(self, name: str, normal: Values, held: Sequence[Values] = ()) -> Tensor:
+        """The direction of `normal`, less whatever would change the `held` normals' scores."""
+        if held:
+            others = np.stack(held, 1)
+            normal = normal - others @ np.linalg.lstsq(others, normal, rcond=None)[0]
+        if np.linalg.norm(normal) < 1e-3:
+            raise LatentiaError(f"Nothing of {name} is left to move. Hold fewer attributes fixed.")
+        direction = torch.from_numpy(normal).float() @ self._colouring
+        return one_deviation(direction.view(self.latents.shape[1:]), self.latents)

@@ -1,0 +1,17 @@
+"""The `latentia` command. Workflows are imported on use, so that `--help` needs no torch."""
+
+from typer import Typer
+
+from latentia.cli import directions, info, pictures, train
+
+app = Typer(
+    help="Turn images into codes that can be edited and sampled.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(pictures.app)
+app.add_typer(info.app)
+app.add_typer(directions.app, name="directions")
+app.add_typer(train.app, name="train")

@@ -1,0 +1,29 @@
+"""`latentia info`."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from latentia.cli.options import MODEL_HELP
+from latentia.cli.terminal import printable, terminal
+
+app = Typer()
+
+
+@app.command()
+def info(
+    model: Annotated[list[str], Argument(help=MODEL_HELP)],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show what a model holds, its directions and its licence."""
+    from latentia.workflows.models import describe, open_model
+
+    with terminal():
+        facts = describe(open_model(model, "cpu"))
+        if as_json:
+            echo(json.dumps(facts, indent=2))
+            return
+        for key, value in facts.items():
+            text = ", ".join(map(str, value)) if isinstance(value, list) else value
+            echo(printable(f"{key.replace('_', ' '):<14}{'none' if text in (None, '') else text}"))

@@ -1,0 +1,30 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_MODEL = ["faces64"]
+MODEL_HELP = (
+    "A bundled name, a file, a run folder or a Hugging Face name. "
+    "Repeat it for published files that belong together."
+)
+
+Images = Annotated[list[Path], Argument(help="Image files, folders or zips.")]
+Model = Annotated[list[str], Option(help=MODEL_HELP)]
+OutFolder = Annotated[Path, Option("--out", help="The folder for the pictures.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda…")]
+Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]
+Edits = Annotated[
+    list[str] | None,
+    Option("--by", help="NAME=STRENGTH in standard deviations, such as smile=2. Repeatable."),
+]
+Aligned = Annotated[
+    bool | None,
+    Option(
+        "--aligned/--align",
+        help="Take the images as already cropped, or find the face in each. By default a face "
+        "model aligns all but those of exactly its input size.",
+    ),
+]

@@ -1,0 +1,106 @@
+"""The commands that make pictures and codes."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from latentia.cli.options import (
+    DEFAULT_MODEL,
+    Aligned,
+    Device,
+    Edits,
+    Face,
+    Images,
+    Model,
+    OutFolder,
+)
+from latentia.cli.terminal import terminal
+
+app = Typer()
+
+
+@app.command()
+def demo(out: OutFolder = Path("demo")) -> None:
+    """Edit a real portrait with the bundled model."""
+    from latentia.workflows.demo import run_demo
+
+    with terminal() as reporter:
+        reporter.note(f"Wrote {run_demo(out)}")
+
+
+@app.command()
+def edit(
+    images: Images,
+    out: OutFolder,
+    by: Edits = None,
+    model: Model = DEFAULT_MODEL,
+    aligned: Annotated[
+        bool, Option("--aligned", help="The images are already cropped; give the model's output.")
+    ] = False,
+    face: Face = "largest",
+    device: Device = "auto",
+) -> None:
+    """Edit the face in each photo, at the photo's own size."""
+    from latentia.workflows.edit import edit_images
+    from latentia.workflows.models import open_codec
+
+    with terminal() as reporter:
+        codec = open_codec(model, device)
+        reporter.wrote(
+            edit_images(images, out, codec, by or [], reporter, aligned=aligned, face=face)
+        )
+
+
+@app.command()
+def encode(
+    images: Images,
+    out: Annotated[Path, Option(help="A .safetensors, .npz or .npy file.")],
+    model: Model = DEFAULT_MODEL,
+    aligned: Aligned = None,
+    face: Face = "largest",
+    device: Device = "auto",
+) -> None:
+    """Turn images into codes."""
+    from latentia.workflows.codes import encode_images
+    from latentia.workflows.models import open_codec
+
+    with terminal() as reporter:
+        count = encode_images(images, out, open_codec(model, device), reporter, aligned, face)
+        reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
+
+
+@app.command()
+def decode(
+    file: Annotated[Path, Argument(help="Codes, as `encode` writes them.")],
+    out: OutFolder,
+    by: Edits = None,
+    model: Model = DEFAULT_MODEL,
+    device: Device = "auto",
+) -> None:
+    """Turn codes into images."""
+    from latentia.workflows.codes import decode_codes
+    from latentia.workflows.models import open_model
+
+    with terminal() as reporter:
+        reporter.wrote(decode_codes(file, out, open_model(model, device), by or [], reporter))
+
+
+@app.command()
+def sample(
+    out: OutFolder,
+    count: Annotated[int, Option(min=1, max=1_000_000, help="How many pictures.")] = 16,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed, one set of pictures.")] = 0,
+    truncation: Annotated[
+        float, Option(min=0, max=2, help="Below 1, pictures are tidier and more alike.")
+    ] = 1.0,
+    model: Model = DEFAULT_MODEL,
+    device: Device = "auto",
+) -> None:
+    """Draw new images from the model's prior."""
+    from latentia.workflows.codes import sample_images
+    from latentia.workflows.models import open_model
+
+    with terminal() as reporter:
+        decoder = open_model(model, device)
+        reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation))

@@ -1,0 +1,60 @@
+"""Progress and messages, on standard error."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from latentia.errors import LatentiaError
+from latentia.workflows.report import Reporter
+
+T = TypeVar("T")
+
+
+def printable(text: str) -> str:
+    """Names from files may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+class Terminal(Reporter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console(stderr=True)
+
+    def note(self, message: str) -> None:
+        self._console.out(printable(message), highlight=False)
+
+    def wrote(self, paths: Sequence[Path]) -> None:
+        if len(paths) == 1:
+            self.note(f"Wrote {paths[0]}")
+        elif paths:
+            self.note(f"Wrote {len(paths)} pictures into {paths[0].parent}")
+
+    def fail(self, error: LatentiaError) -> None:
+        super().fail(error)
+        self.note(f"Error: {error}")
+
+    def track(self, items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        hidden = not self._console.is_terminal
+        with Progress(*columns, console=self._console, transient=True, disable=hidden) as progress:
+            task = progress.add_task(label, total=total, completed=done)
+            for item in items:
+                yield item
+                progress.advance(task)
+
+
+@contextmanager
+def terminal() -> Iterator[Terminal]:
+    """Run a command's body. Any expected failure is shown plainly and makes the exit non-zero."""
+    reporter = Terminal()
+    try:
+        yield reporter
+    except LatentiaError as error:
+        reporter.fail(error)
+    if reporter.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,25 @@
+"""Working through many files, of which some may be bad."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from latentia.errors import LatentiaError
+from latentia.images.read import Photo, read_photo
+from latentia.images.sources import Source
+from latentia.workflows.framing import NoDetector
+from latentia.workflows.report import Reporter
+
+T = TypeVar("T")
+
+
+def each_photo(
+    sources: Sequence[Source], work: Callable[[Photo, Source], T], label: str, reporter: Reporter
+) -> Iterator[tuple[Source, T]]:
+    """Apply `work` to each photo. One that fails is reported, and the rest go on."""
+    for source in reporter.track(sources, label, len(sources)):
+        try:
+            yield source, work(read_photo(source), source)
+        except NoDetector:
+            raise
+        except LatentiaError as error:
+            reporter.fail(error)

@@ -1,0 +1,99 @@
+"""Images to codes, and codes to images."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from latentia.core import Code, Codec, Decoder
+from latentia.errors import LatentiaError
+from latentia.files import protect_inputs
+from latentia.images.alignment import crop
+from latentia.images.read import Photo, to_tensor
+from latentia.images.sources import Source, find_images
+from latentia.images.write import output_paths, save_png, to_image
+from latentia.store.codes_file import codes_suffix, read_codes, require_replaceable, save_codes
+from latentia.workflows.batch import each_photo
+from latentia.workflows.framing import FacePicker
+from latentia.workflows.models import batch_size, edit_offset
+from latentia.workflows.report import Reporter
+
+
+def encode_sources(
+    sources: Sequence[Source],
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None = None,
+    face: str = "largest",
+) -> Iterator[tuple[list[Source], Code]]:
+    """Batches of codes, each with the sources of its rows.
+
+    Unless `aligned` says, a face model aligns every picture but those of exactly its input size.
+    """
+    pick, size = FacePicker(face, reporter), model.input_size
+
+    def crops(photo: Photo, source: Source) -> list[Tensor]:
+        presumed = not model.config.card.faces or photo.image.size == (size, size)
+        if presumed if aligned is None else aligned:
+            return [to_tensor(photo.square(size))]
+        return [to_tensor(photo.to_srgb(crop(photo.image, f, size))) for f in pick(photo, source)]
+
+    rows = ((s, x) for s, found in each_photo(sources, crops, "Encoding", reporter) for x in found)
+    while batch := list(islice(rows, batch_size(model))):
+        with torch.no_grad():
+            code = model.encode(torch.stack([image for _, image in batch]))
+        yield [source for source, _ in batch], code.to("cpu")
+
+
+def encode_images(
+    inputs: Sequence[Path],
+    out: Path,
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None = None,
+    face: str = "largest",
+) -> int:
+    """Write the codes of the images to the file `out`, and return how many there are."""
+    require_replaceable(out)
+    if codes_suffix(out) == ".npy":
+        reporter.note("A .npy file holds the latents alone: no names, and no detail.")
+    sources = find_images(inputs, reporter.fail)
+    protect_inputs([out], {source.path for source in sources})
+    batches = list(encode_sources(sources, model, reporter, aligned, face))
+    if not batches:
+        raise LatentiaError(f"No image could be encoded, so {out} was not written.")
+    names = [source.name for rows, _ in batches for source in rows]
+    save_codes(out, Code.join([code for _, code in batches]), names, model)
+    return len(names)
+
+
+@torch.no_grad()
+def decode_codes(
+    file: Path, out: Path, model: Decoder, edits: Sequence[str], reporter: Reporter
+) -> list[Path]:
+    """Write one picture for each code in `file`, named after its image."""
+    offset = edit_offset(model, edits)
+    code, names = read_codes(file, model)
+    paths, step = output_paths(names, out, [file]), batch_size(model)
+    starts = range(0, len(code), step)
+    for start in reporter.track(starts, "Decoding", len(starts)):
+        images = model.decode(code[start : start + step].to(model.device).moved(offset))
+        for image, path in zip(images, paths[start : start + step], strict=True):
+            save_png(to_image(image), path, "edited")
+    return paths
+
+
+@torch.no_grad()
+def sample_images(
+    count: int, seed: int, out: Path, model: Decoder, reporter: Reporter, truncation: float = 1.0
+) -> list[Path]:
+    """Write new pictures. A seed's first pictures are the same whatever the count."""
+    paths = output_paths([f"seed{seed}-{index:05}" for index in range(count)], out)
+    rng = torch.Generator().manual_seed(seed)
+    for path in reporter.track(paths, "Sampling", count):
+        save_png(
+            to_image(model.decode(Code(model.sample(1, rng, truncation)))[0]), path, "generated"
+        )
+    return paths

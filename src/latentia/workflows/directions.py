@@ -1,0 +1,121 @@
+"""Adding directions to a model."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latentia.analysis.directions import InterFaceGan, ganspace
+from latentia.core import Codec, Decoder
+from latentia.errors import LatentiaError
+from latentia.files import protect_inputs
+from latentia.images.labels import read_labels
+from latentia.images.sources import Source, find_images
+from latentia.store.model_file import read_model, save_model
+from latentia.workflows.codes import encode_sources
+from latentia.workflows.models import model_files
+from latentia.workflows.report import Reporter
+
+_PRIOR_SAMPLES = 10_000
+
+
+@contextmanager
+def adding_directions(
+    model: Decoder, origin: Sequence[str], out: Path, reporter: Reporter
+) -> Iterator[dict[str, Tensor]]:
+    """Check `out` before any work; then save `model` there with the directions that were added."""
+    if out.suffix.lower() != ".safetensors":
+        raise LatentiaError(f"{out} will be a model file. End its name in .safetensors.")
+    protect_inputs([out], model_files(origin))
+    added: dict[str, Tensor] = {}
+    yield added
+    if out.exists():
+        _require_nothing_lost(out, model, added)
+    model.directions |= added
+    save_model(model, out)
+    reporter.note(f"Wrote {out}, with the directions {', '.join(model.directions)}")
+
+
+def _require_nothing_lost(out: Path, model: Decoder, added: Mapping[str, Tensor]) -> None:
+    """An earlier result of the same command may be replaced; other work may not."""
+    old = read_model(out)
+    ours, theirs = model.state_dict(), old.state_dict()
+    same = ours.keys() == theirs.keys() and all(x.cpu().equal(theirs[k]) for k, x in ours.items())
+    if not same or old.directions.keys() - model.directions.keys() - added.keys():
+        raise LatentiaError(f"{out} holds another model or other directions. Choose another --out.")
+
+
+def from_labels(
+    data: Sequence[Path],
+    table: Path,
+    fits: Sequence[str],
+    holds: Sequence[str],
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None = None,
+) -> dict[str, Tensor]:
+    """One direction for each of `fits`, written as COLUMN or NAME=COLUMN.
+
+    Each keeps the columns in `holds` fixed, other than its own.
+    """
+    columns = {_checked(fit.partition("=")[0]): fit.partition("=")[2] or fit for fit in fits}
+    sources = find_images(data, reporter.fail)
+    names = [source.name for source in sources]
+    labels = {column: read_labels(table, column, names) for column in [*columns.values(), *holds]}
+    known = ~np.isnan(list(labels.values())).all(0)
+    if not known.all():
+        reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
+    row_of = {source: row for row, source in enumerate(sources) if known[row]}
+    encoded, fitter = _fitter(list(row_of), model, reporter, aligned)
+    rows = [row_of[source] for source in encoded]
+    normals = {column: fitter.normal(column, values[rows]) for column, values in labels.items()}
+    return {
+        name: fitter.direction(
+            name, normals[column], [normals[h] for h in holds if h.casefold() != column.casefold()]
+        )
+        for name, column in columns.items()
+    }
+
+
+def from_folders(
+    low: Path, high: Path, name: str, model: Codec, reporter: Reporter, aligned: bool | None = None
+) -> dict[str, Tensor]:
+    """The direction from the images in `low` towards those in `high`."""
+    _checked(name)
+    sides = {s: side for side, path in enumerate((low, high)) for s in find_images([path])}
+    encoded, fitter = _fitter(list(sides), model, reporter, aligned)
+    normal = fitter.normal(name, np.array([sides[source] for source in encoded], float))
+    return {name: fitter.direction(name, normal)}
+
+
+def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
+    """The prior's leading components, as NAME0, NAME1…, acting on the rows FIRST-LAST."""
+    last = model.latent_shape[0] - 1
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers or f"0-{last}")
+    if not match or not int(match[1]) <= int(match[2] or match[1]) <= last:
+        raise LatentiaError(f"--layers is {layers!r}; give a range within 0-{last}, such as 0-3.")
+    latents = model.sample(_PRIOR_SAMPLES, torch.Generator().manual_seed(0)).cpu()
+    found = ganspace(latents, count, slice(int(match[1]), int(match[2] or match[1]) + 1))
+    if len(found) < count:
+        raise LatentiaError(f"The model's codes have only {len(found)} components. Ask for fewer.")
+    return {_checked(f"{name}{index}"): direction for index, direction in enumerate(found)}
+
+
+def _fitter(
+    sources: Sequence[Source], model: Codec, reporter: Reporter, aligned: bool | None
+) -> tuple[list[Source], InterFaceGan]:
+    batches = [(s, code.latent) for s, code in encode_sources(sources, model, reporter, aligned)]
+    encoded = [source for rows, _ in batches for source in rows]
+    if len(encoded) < 4:
+        raise LatentiaError("A direction needs two or more images on each side. Give more images.")
+    return encoded, InterFaceGan(torch.cat([latent for _, latent in batches]))
+
+
+def _checked(name: str) -> str:
+    if not name or name != name.strip() or not name.isprintable():
+        raise LatentiaError(f"{name!r} cannot name a direction. Use a word, such as smile.")
+    return name

@@ -1,0 +1,72 @@
+"""Editing photos."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from latentia.core import Code, Codec
+from latentia.images.alignment import Frame, crop
+from latentia.images.paste import paste_change
+from latentia.images.read import Photo, to_tensor
+from latentia.images.sources import Source, find_images
+from latentia.images.write import output_paths, save_png, to_image
+from latentia.workflows.batch import each_photo
+from latentia.workflows.framing import FacePicker
+from latentia.workflows.models import edit_offset
+from latentia.workflows.report import Reporter
+
+
+class EncodedFace:
+    """One face of a photo, encoded once and then edited as often as wanted."""
+
+    @torch.no_grad()
+    def __init__(self, model: Codec, photo: Photo, frame: Frame) -> None:
+        self.model, self.photo, self.frame = model, photo, frame
+        aligned = photo.to_srgb(crop(photo.image, frame, model.input_size))
+        self.code = model.encode(to_tensor(aligned)[None])
+        self._before = self._render(self.code)
+
+    @torch.no_grad()
+    def edited(self, offset: Tensor, onto: Image.Image) -> Image.Image:
+        """`onto`, which is the photo or an earlier edit of it, with this face moved by `offset`."""
+        if not offset.any():
+            return onto
+        return paste_change(onto, self.frame, self._before, self._render(self.code.moved(offset)))
+
+    def _render(self, code: Code) -> Tensor:
+        return to_tensor(self.photo.from_srgb(to_image(self.model.decode(code)[0])))
+
+
+@torch.no_grad()
+def edit_images(
+    inputs: Sequence[Path],
+    out: Path,
+    model: Codec,
+    edits: Sequence[str],
+    reporter: Reporter,
+    *,
+    aligned: bool = False,
+    face: str = "largest",
+) -> list[Path]:
+    """Write `out/<stem>.png` for each image, and return the paths written."""
+    offset, pick = edit_offset(model, edits), FacePicker(face, reporter)
+    sources = find_images(inputs, reporter.fail)
+    names = [source.name for source in sources]
+    paths = dict(zip(sources, output_paths(names, out, {s.path for s in sources}), strict=True))
+    if not edits and not aligned:
+        reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
+
+    def edit(photo: Photo, source: Source) -> None:
+        if aligned:
+            code = model.encode(to_tensor(photo.square(model.input_size))[None])
+            save_png(to_image(model.decode(code.moved(offset))[0]), paths[source], "edited")
+            return
+        image = photo.image
+        for frame in pick(photo, source):
+            image = EncodedFace(model, photo, frame).edited(offset, image)
+        save_png(image, paths[source], "edited", photo.profile)
+
+    return [paths[source] for source, _ in each_photo(sources, edit, "Editing", reporter)]

@@ -1,0 +1,62 @@
+"""Choosing the part of a photo that a model gets to see."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from latentia.errors import LatentiaError
+from latentia.images.alignment import Frame
+from latentia.images.read import Photo
+from latentia.images.sources import Source
+from latentia.workflows.report import Reporter
+
+if TYPE_CHECKING:
+    from latentia.images.faces import FaceFinder
+
+
+class NoDetector(LatentiaError):
+    """The detector is missing, so no later photo would fare better."""
+
+
+class FacePicker:
+    """Finds a photo's faces and picks among them.
+
+    Args:
+        face: "largest", "all", or a number that counts from 1 at the left.
+    """
+
+    def __init__(self, face: str, reporter: Reporter) -> None:
+        if face not in ("largest", "all") and not (face.isdecimal() and int(face) > 0):
+            raise LatentiaError(f"--face is {face!r}; use largest, all, or a number from 1.")
+        self.face, self.reporter = face, reporter
+
+    @cached_property
+    def _finder(self) -> "FaceFinder":
+        from latentia.images.faces import FaceFinder
+
+        try:
+            return FaceFinder()
+        except (OSError, RuntimeError) as error:
+            raise NoDetector(
+                "The face detector's weights (yunet_final.pth, 0.4 MB) could not be downloaded. "
+                "Connect once, or pass --aligned for faces that are already cropped."
+            ) from error
+
+    def __call__(self, photo: Photo, source: Source) -> list[Frame]:
+        frames = self._finder(photo.image)
+        if not frames:
+            raise LatentiaError(
+                f"No face was found in {source}. If it is already cropped, pass --aligned."
+            )
+        if self.face == "all":
+            return frames
+        if self.face == "largest":
+            index = max(range(len(frames)), key=lambda index: frames[index].side)
+            if len(frames) > 1:
+                self.reporter.note(
+                    f"{source} has {len(frames)} faces; took the largest, number {index + 1} "
+                    "from the left. Choose with --face."
+                )
+            return [frames[index]]
+        if int(self.face) > len(frames):
+            raise LatentiaError(f"{source} has no face {self.face}; it has {len(frames)}.")
+        return [frames[int(self.face) - 1]]

@@ -1,0 +1,80 @@
+"""Opening the model that a command names, and asking things of it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from latentia.core import Codec, Decoder
+from latentia.core.devices import pick_device
+from latentia.errors import LatentiaError
+from latentia.store.load import load, locate
+
+STRONGEST = 100
+
+
+def open_model(names: Sequence[str], device: str = "auto") -> Decoder:
+    return load(names).to(pick_device(device))
+
+
+def open_codec(names: Sequence[str], device: str = "auto") -> Codec:
+    model = open_model(names, device)
+    if not isinstance(model, Codec):
+        raise LatentiaError(
+            f"{names[0]} is a generator without an encoder, so it cannot read images. "
+            "Make one with `latentia train encoder`."
+        )
+    return model
+
+
+def model_files(names: Sequence[str]) -> list[Path]:
+    return [locate(name) for name in names]
+
+
+def batch_size(model: Decoder) -> int:
+    """As many images as fit comfortably in a laptop's memory."""
+    return max(1, min(64, 512**2 // model.config.generator.size**2))
+
+
+def edit_offset(model: Decoder, edits: Sequence[str]) -> Tensor:
+    """The sum of edits written as NAME=STRENGTH."""
+    offset = torch.zeros(model.latent_shape)
+    for edit in edits:
+        name, _, amount = (part.strip() for part in edit.rpartition("="))
+        try:
+            strength = float(amount)
+        except ValueError:
+            strength = math.nan
+        if not name or not abs(strength) <= STRONGEST:
+            raise LatentiaError(
+                f"The edit {edit!r} is not NAME=STRENGTH with a strength from -{STRONGEST} to "
+                f"{STRONGEST}. Write it like smile=2 or age=-1.5."
+            )
+        if name not in model.directions:
+            known = ", ".join(model.directions)
+            mend = f"It has {known}." if known else "Add some with `latentia directions`."
+            raise LatentiaError(f"The model has no direction {name!r}. {mend}")
+        offset += strength * model.directions[name]
+    return offset
+
+
+def describe(model: Decoder) -> dict[str, Any]:
+    config = model.config
+    return {
+        "description": config.card.description,
+        "generator": f"StyleGAN2, {config.generator.size} px",
+        "encoder": config.encoder.kind if config.encoder else None,
+        "size": config.generator.size,
+        "input_size": model.input_size if isinstance(model, Codec) else None,
+        "latent_shape": list(model.latent_shape),
+        "detail_values": sum(map(math.prod, model.detail_shapes.values())),
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "directions": list(model.directions),
+        "faces": config.card.faces,
+        "licence": config.card.licence,
+        "credit": config.card.credit,
+        "fingerprint": model.fingerprint(),
+    }

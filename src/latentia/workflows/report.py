@@ -1,0 +1,26 @@
+"""How a workflow tells its caller what is going on."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from latentia.errors import LatentiaError
+
+T = TypeVar("T")
+
+
+class Reporter:
+    """Collects failures and shows nothing. The command line subclasses it to show things."""
+
+    def __init__(self) -> None:
+        self.failures: list[LatentiaError] = []
+
+    def note(self, message: str) -> None:
+        """Something the user would want to know."""
+
+    def fail(self, error: LatentiaError) -> None:
+        """One item of a batch was given up; the rest go on."""
+        self.failures.append(error)
+
+    def track(self, items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
+        """Yield `items`, showing progress from `done` to `total`."""
+        yield from items
