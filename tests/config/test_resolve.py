@@ -51,7 +51,8 @@ def test_encoder_presets_fit_every_generator(preset, size):
     with FakeTensorMode():
         model = Inverter(ModelConfig(generator=base.generator, encoder=encoder)).eval()
         code = model.encode(torch.empty(2, 3, model.input_size, model.input_size))
-        assert model.decode(code).shape == (2, 3, size, size)
+        assert {name: x.shape[1:] for name, x in code.detail.items()} == model.detail_shapes
+        assert model.generator.decode(code).shape == (2, 3, size, size)
 
 
 def test_decay_is_linear_between_its_steps():

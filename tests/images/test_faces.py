@@ -6,7 +6,7 @@ from support import picture, pixels
 
 from latentia.images.alignment import Frame, crop
 from latentia.images.faces import FaceFinder
-from latentia.images.flow import estimate_flow
+from latentia.images.motion import estimate_flow
 from latentia.images.paste import paste_change
 from latentia.images.read import read_photo, to_tensor
 from latentia.images.sources import find_images

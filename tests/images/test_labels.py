@@ -25,6 +25,8 @@ def labels(tmp_path, text, column="age", encoding="utf-8", names=NAMES):
         (CLEAN.replace("30.5", '"30,5"'), "utf-8"),
         ("sep=;\n" + CLEAN.replace(",", " ; "), "utf-8"),
         ("Faces; by age,,\nage\n,,\n" + CLEAN.upper().replace("\n", ",\n\n"), "utf-8"),
+        ("Age,2024\n" + CLEAN, "utf-8"),
+        (CLEAN, "cp1252"),
         (CLEAN.replace(".jpg", ".png"), "utf-8"),
         (CLEAN.replace(".jpg", "").replace("00", ""), "utf-8"),
         (CLEAN.replace("003.jpg", "C:\\data\\x\\003.jpg"), "utf-8"),
@@ -77,7 +79,7 @@ def test_namesakes_need_their_folders(tmp_path):
         (CLEAN.replace("30.5", '"1,250"'), "Line 2.*thousands or decimals"),
         (CLEAN + "001.jpg,0,8\n", "Line 6.*001.jpg again"),
         ("file,age\nz.jpg,1\n", "No row"),
-        ("", "no column"),
+        ("", "is empty"),
     ],
 )
 def test_an_unclear_table_names_the_cause(tmp_path, text, message):

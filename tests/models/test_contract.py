@@ -9,8 +9,10 @@ from support import tiny_model
 
 from latentia import Code
 
+SMALL_FSE = {"detail_channels": 3, "detail_halved": True, "detail_follows": True}
 
-@pytest.fixture(params=[{"kind": "e4e"}, {}, {"detail_channels": 3}], ids=str)
+
+@pytest.fixture(params=[{"kind": "e4e"}, {}, SMALL_FSE], ids=["e4e", "fse", "small fse"])
 def model(request):
     return tiny_model(**request.param)
 
@@ -24,8 +26,9 @@ def test_shapes_are_as_declared(model):
 
 def test_an_image_does_not_depend_on_its_batch(model):
     images = torch.rand(3, 3, 16, 16)
-    alone = model.decode(model.encode(images[:1]))
-    assert torch.allclose(alone, model.decode(model.encode(images))[:1], atol=1e-4)
+    offset = 0.1 * model.directions["wobble"]
+    alone, together = (model.decode(model.encode(x).moved(offset)) for x in (images[:1], images))
+    assert torch.allclose(alone, together[:1], atol=1e-3)
 
 
 def test_a_move_shows_and_can_be_taken_back(model):

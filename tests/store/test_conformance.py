@@ -120,7 +120,7 @@ def test_fse(shared, tmp_path):
     model = latentia.load([tmp_path / "psp_ffhq_encode.pt", tmp_path / "143_enc.pth"])
     code = model.encode(case.tools["picture"]("fse.image", 1, 1024, 1024))
     moved = code.moved(case.tools["draw"]("fse.direction", [1, 18, 512], std=0.3))
-    own, own_moved = (model.generator.synthesis.features(c.latent, 4) for c in (code, moved))
+    own, own_moved = (model.draft(c.latent).features for c in (code, moved))
     case.check("w", code.latent)
     case.check("generator_feature", own[:, ::4, ::3, ::3])
     case.check("feature", (own + code.detail["feature"])[:, ::4, ::3, ::3])

@@ -56,5 +56,7 @@ def terminal() -> Iterator[Terminal]:
         yield reporter
     except LatentiaError as error:
         reporter.fail(error)
+    except OSError as error:
+        reporter.fail(LatentiaError(f"{error.filename or 'A file'}: {error.strerror or error}."))
     if reporter.failures:
         raise typer.Exit(1)

@@ -66,6 +66,22 @@ class EncoderConfig(Config):
     feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
     # FSE: replace only a learnt subspace of the layer's channels. None replaces them all.
     detail_channels: PositiveInt | None = None
+    # FSE: keep that subspace at half the layer's side.
+    detail_halved: bool = False
+    # FSE: move the detail with an edit, and fade it where the edit draws something new.
+    detail_follows: bool = False
+
+    @model_validator(mode="after")
+    def _halving_has_a_subspace(self) -> Self:
+        if self.detail_halved and not self.detail_channels:
+            raise ValueError("detail_halved needs detail_channels")
+        return self
+
+    def feature_shape(self, generator: GeneratorConfig) -> tuple[int, int, int]:
+        """The shape of FSE's feature map for one image."""
+        width, side = generator.layer_shape(self.feature_layer)
+        side >>= self.detail_halved
+        return self.detail_channels or width, side, side
 
 
 class Card(Config):

@@ -15,9 +15,9 @@ def _widths(size: int, base: int, most: int, least: int = 1) -> list[int]:
 def _quick(size: int) -> Settings:
     """For a computer without a GPU."""
     return {
-        "steps": 16_000,
+        "steps": 10_000,
         "batch_size": 32,
-        "decay": {"start": 6_000, "end": 16_000, "floor": 0.05},
+        "decay": {"start": 4_000, "end": 10_000, "floor": 0.05},
         "average_images": 8_000,
         "generator": {
             "widths": _widths(size, 2048, 192, least=16),
@@ -92,14 +92,15 @@ def _small_backbone(generator: GeneratorConfig) -> Settings:
 def _quick_fse(generator: GeneratorConfig) -> Settings:
     """FSE for a computer without a GPU."""
     backbone = _small_backbone(generator)
-    # The detail enters at 16 px, or at half the size of a smaller generator.
-    layer = min(3, generator.rows - 5) if generator.rows > 4 else 0
+    # The detail enters at 32 px, or at the last size but one of a smaller generator.
+    layer = max(min(5, generator.rows - 5), 0)
     return {
-        "steps": 8_000,
-        "batch_size": 16,
-        "learning_rate": 0.003,
-        "decay": {"start": 3_000, "end": 8_000, "floor": 0.02},
+        "steps": 7_000,
+        "batch_size": 24,
+        "learning_rate": 0.006,
+        "decay": {"start": 2_000, "end": 7_000, "floor": 0.02},
         "perceptual": "resnet",
+        "focus": 6.0,
         "generated": 0.25,
         "encoder": backbone
         | {
@@ -108,9 +109,19 @@ def _quick_fse(generator: GeneratorConfig) -> Settings:
             "bottleneck": 192,
             "feature_layer": layer,
             "feature_stage": (backbone["input_size"] // 64).bit_length(),
-            "detail_channels": 16,
+            "detail_channels": 10,
+            "detail_halved": True,
+            "detail_follows": True,
         },
-        "losses": {"perceptual": 0.2, "latent_only": 1.0, "feature": 0.01, "code": 0.05},
+        "losses": {
+            "pixel": 2.0,
+            "perceptual": 0.5,
+            "latent_pixel": 1.0,
+            "latent_perceptual": 0.8,
+            "feature": 0.02,
+            "offset": 2e-4,
+            "code": 0.1,
+        },
     }
 
 

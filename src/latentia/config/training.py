@@ -111,8 +111,10 @@ class EncoderLosses(Config):
 
     pixel: NonNegativeFloat = 1.0
     perceptual: NonNegativeFloat = 0.8
-    # FSE: the pixel and perceptual terms again, for the image from the latent alone.
-    latent_only: NonNegativeFloat = 0.0
+    # FSE: the same two for the image from the latent alone. Without them, the detail can do
+    # all the work and leave a latent whose edits hardly show.
+    latent_pixel: NonNegativeFloat = 0.0
+    latent_perceptual: NonNegativeFloat = 0.0
     # FSE: the mean square of what the detail adds to the generator's own features.
     feature: NonNegativeFloat = 0.0
     # The distance of the other rows from row 0.
@@ -129,6 +131,8 @@ class EncoderRun(RunConfig):
     learning_rate: PositiveFloat = 1e-4
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
+    # The picture's middle counts 1 + this times as much as its rim in perceptual terms.
+    focus: NonNegativeFloat = 0.0
     # The share of each batch that the generator makes.
     generated: Share = 0.0
     # e4e: row 1 starts to differ from row 0 at step `rows_start`, another every `rows_every`.

@@ -12,22 +12,16 @@ from PIL import Image
 from torch import Tensor
 
 from latentia.images.alignment import Frame, clip_box, crop
-from latentia.images.flow import displace, estimate_flow, sample, smooth
+from latentia.images.motion import ramp, sample, smooth, track
 from latentia.images.read import to_tensor
 from latentia.images.write import to_image
 
 _STRIP_PIXELS = 1 << 20
 
 
-def _ramp(x: Tensor, low: float, high: float) -> Tensor:
-    """Rises smoothly from 0 at `low` to 1 at `high`."""
-    t = ((x - low) / (high - low)).clamp(0, 1)
-    return t * t * (3 - 2 * t)
-
-
 def _reach(points: Tensor) -> Tensor:
     """1 over the face, falling to 0 just inside the frame."""
-    return 1 - _ramp(points.abs().pow(3).sum(-1, keepdim=True).pow(1 / 3), 0.65, 0.97)
+    return 1 - ramp(points.abs().pow(3).sum(-1, keepdim=True).pow(1 / 3), 0.65, 0.97)
 
 
 def paste_change(image: Image.Image, frame: Frame, before: Tensor, after: Tensor) -> Image.Image:
@@ -36,13 +30,12 @@ def paste_change(image: Image.Image, frame: Frame, before: Tensor, after: Tensor
     Args:
         before, after: The frame's content, (3, S, S) in [-1, 1].
     """
-    before, after = before[None], after[None]
     size = before.shape[-1]
-    flow = estimate_flow(before, after)
-    remainder = after - displace(before, _resized(flow, size))
-    strength = smooth(remainder.square().mean(1, keepdim=True), size / 64).sqrt()
-    fields = torch.cat((remainder, _ramp(strength, 0.05, 0.2)), 1)
-    coarse = to_tensor(crop(image, frame, size))[None]
+    motion = track(before[None], after[None])
+    fields = torch.cat((motion.remainder, motion.novelty), 1)
+    # What the photo fades to: the model's picture, in the photo's colours.
+    missed = to_tensor(crop(image, frame, size)) - before
+    coarse = before + smooth(missed[None], size / 32)
     if frame.side < size:
         fields = smooth(fields, size / frame.side / 2)
 
@@ -57,14 +50,10 @@ def paste_change(image: Image.Image, frame: Frame, before: Tensor, after: Tensor
         places = torch.stack(torch.meshgrid(torch.arange(right - left), rows, indexing="xy"), -1)
         points = (places[None] + 0.5 - centre) @ inverse
         weight = _reach(points)
-        sources = points + weight * sample(flow, points).permute(0, 2, 3, 1)
+        sources = points + weight * sample(motion.flow, points).permute(0, 2, 3, 1)
         moved = sample(region, (sources @ axes + centre) / extent * 2 - 1)
         added, fade = (sample(fields, points) * weight[:, None, ..., 0]).split(3, 1)
         pixels = moved.lerp(sample(coarse, sources), fade.clamp(0, 1)) + added
         inside = Image.fromarray((weight[0, ..., 0] > 0).numpy())
         result.paste(to_image(pixels[0]), (left, top + int(rows[0])), inside)
     return result
-
-
-def _resized(flow: Tensor, size: int) -> Tensor:
-    return torch.nn.functional.interpolate(flow, size, mode="bicubic")

@@ -61,7 +61,7 @@ def read_photo(source: Source) -> Photo:
 def _as_rgb(image: Image.Image) -> Photo:
     profile = image.info.get("icc_profile")
     space = _colour_space(profile)
-    if image.mode == "CMYK" and space == "CMYK":
+    if profile and image.mode == "CMYK" and space == "CMYK":
         return Photo(_convert(image, io.BytesIO(profile), _SRGB))
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)

@@ -8,6 +8,7 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from latentia.errors import LatentiaError
+from latentia.images.formats import SUFFIXES
 
 Rows = list[list[str]]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -16,7 +17,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     """The header's line number, its cells and the rows below it.
 
-    The header is the first row that names `column` among others, so titles above it do no harm.
+    The header is the fullest row that names `column` among others, so titles above it do no harm.
     The right separator is the one under which such a row exists.
     """
     try:
@@ -26,13 +27,22 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     except (CalamineError, csv.Error) as error:
         raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
     for rows in readings:
-        for line, row in enumerate(rows, 1):
-            if sum(map(bool, row)) > 1 and column.casefold() in map(str.casefold, row):
-                return line, row, rows[line:]
+        lines = [n for n, row in enumerate(rows, 1) if _could_be_header(row, column)]
+        if lines:
+            line = max(lines, key=lambda n: sum(map(bool, rows[n - 1])))
+            return line, rows[line - 1], rows[line:]
     names = max((row for rows in readings for row in rows[:2]), key=_wordiness, default=[])
+    if not any(any(map(any, rows)) for rows in readings):
+        raise LatentiaError(f"{path} is empty. It needs a header, and a row for each image.")
     raise LatentiaError(
         f"{path} has no column {column!r}. It starts with: {', '.join(names)[:400]}"
     )
+
+
+def _could_be_header(row: list[str], column: str) -> bool:
+    cells = [cell.casefold() for cell in row if cell]
+    named = len(cells) > 1 and column.casefold() in cells
+    return named and not any(cell.endswith(tuple(SUFFIXES)) for cell in cells)
 
 
 def _wordiness(row: list[str]) -> int:

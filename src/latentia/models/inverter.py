@@ -6,8 +6,10 @@ from torch import Tensor
 
 from latentia.config.networks import ModelConfig
 from latentia.core import Code, Codec
+from latentia.images.motion import displace, track
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.encoders import E4eEncoder, FseEncoder, Subspace
+from latentia.networks.synthesis import Draft
 
 
 def resize(images: Tensor, side: int) -> Tensor:
@@ -23,7 +25,8 @@ class Inverter(Codec):
     """An e4e or FSE encoder on a generator.
 
     FSE's detail is its feature map minus the generator's own. Decoding adds that to the features
-    of whatever latent it is given, so a code can be moved without the model.
+    of whatever latent it is given, so a code can be moved without the model. With
+    `detail_follows` it also holds the unedited latent, the anchor, to tell what an edit moved.
     """
 
     start: Tensor
@@ -36,10 +39,7 @@ class Inverter(Codec):
         # The encoder gives offsets from this code.
         self.register_buffer("start", torch.zeros(self.latent_shape))
         self.encoder = (FseEncoder if shape.kind == "fse" else E4eEncoder)(shape, config.generator)
-        self.subspace = None
-        if shape.kind == "fse":
-            width, _ = config.generator.layer_shape(shape.feature_layer)
-            self.subspace = Subspace(width, shape.detail_channels)
+        self.subspace = Subspace(shape, config.generator) if shape.kind == "fse" else None
 
     @property
     def input_size(self) -> int:
@@ -54,8 +54,8 @@ class Inverter(Codec):
     def detail_shapes(self) -> dict[str, tuple[int, ...]]:
         if self.subspace is None:
             return {}
-        width, side = self.config.generator.layer_shape(self.shape.feature_layer)
-        return {"feature": (self.shape.detail_channels or width, side, side)}
+        anchor = {"anchor": self.latent_shape} if self.shape.detail_follows else {}
+        return {"feature": self.shape.feature_shape(self.config.generator), **anchor}
 
     def encode(self, images: Tensor) -> Code:
         if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
@@ -63,19 +63,37 @@ class Inverter(Codec):
                 f"images must be floats in [-1, 1] of shape (B, 3, H, W), "
                 f"not {images.dtype} of shape {tuple(images.shape)}"
             )
-        offsets, feature = self.encoder(resize(images.to(self.start), self.shape.input_size))
-        latent = self.start + offsets
-        if self.subspace is None:
+        latent, feature = self.read(images)
+        if self.subspace is None or feature is None:
             return Code(latent)
-        own = self.generator.synthesis.features(latent, self.shape.feature_layer)
-        return Code(latent, {"feature": feature - self.subspace.squeeze(own)})
+        own = self.subspace.squeeze(self.draft(latent).features)
+        anchor = {"anchor": latent.clone()} if self.shape.detail_follows else {}
+        return Code(latent, {"feature": feature - own, **anchor})
+
+    def read(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The latent, and FSE's feature map."""
+        offsets, feature = self.encoder(resize(images.to(self.start), self.shape.input_size))
+        return self.start + offsets, feature
+
+    def draft(self, latent: Tensor) -> Draft:
+        """The synthesis up to the layer at which the detail enters."""
+        return self.generator.synthesis.until(latent, self.shape.feature_layer)
 
     def decode(self, code: Code) -> Tensor:
         if self.subspace is None or not code.detail:
             return self.generator.decode(code)
-        added = self.subspace.expand(code.detail["feature"])
-        after = {self.shape.feature_layer: lambda x: x + added}
-        return self.generator.synthesis(code.latent, after=after)
+        draft, added = self.draft(code.latent), self.subspace.expand(code.detail["feature"])
+        anchor = code.detail.get("anchor")
+        if anchor is not None and not anchor.equal(code.latent):
+            added = self._follow(added, anchor, draft)
+        return self.generator.synthesis.finish(draft, added)
+
+    def _follow(self, added: Tensor, anchor: Tensor, draft: Draft) -> Tensor:
+        """Detail that stays put under an edit shows as a ghost of the old picture."""
+        synthesis = self.generator.synthesis
+        with torch.no_grad():
+            motion = track(synthesis(anchor), synthesis.finish(draft))
+        return displace(added, motion.flow) * (1 - resize(motion.novelty, added.shape[-1]))
 
     def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
         return self.generator.sample(count, rng, truncation)

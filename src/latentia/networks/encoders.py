@@ -71,10 +71,11 @@ class FseEncoder(nn.Module):
         self.heads = nn.Linear(config.bottleneck or pooled, generator.rows * generator.latent_size)
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
-        width, self.side = generator.layer_shape(config.feature_layer)
+        width, _ = generator.layer_shape(config.feature_layer)
+        channels, self.side, _ = config.feature_shape(generator)
         stride = 2 if config.input_size // 2 >> config.feature_stage > self.side else 1
         inputs = config.widths[config.feature_stage]
-        self.feature = plain_branch(inputs, width, config.detail_channels or width, stride)
+        self.feature = plain_branch(inputs, width, channels, stride)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps = self.backbone(images)
@@ -87,16 +88,20 @@ class FseEncoder(nn.Module):
 
 
 class Subspace(nn.Module):
-    """The part of a layer's channels that FSE's feature map replaces: all, or a learnt few."""
+    """The part of a layer's output that FSE's feature map replaces: all, or a learnt part."""
 
-    def __init__(self, width: int, channels: int | None) -> None:
+    def __init__(self, config: EncoderConfig, generator: GeneratorConfig) -> None:
         super().__init__()
         self.squeeze: nn.Module = nn.Identity()
         self.expand: nn.Module = nn.Identity()
-        if channels:
-            self.squeeze = nn.Conv2d(width, channels, 1, bias=False)
-            self.expand = nn.Conv2d(channels, width, 1, bias=False)
-            # They start as an orthogonal projection.
+        if channels := config.detail_channels:
+            width, _ = generator.layer_shape(config.feature_layer)
+            kernel, stride, padding = (4, 2, 1) if config.detail_halved else (1, 1, 0)
+            self.squeeze = nn.Conv2d(width, channels, kernel, stride, padding, bias=False)
+            self.expand = nn.ConvTranspose2d(channels, width, kernel, stride, padding, bias=False)
+            # They start as an orthogonal projection of smooth patterns.
+            taps = torch.tensor([1.0, 3.0, 3.0, 1.0]) / 20**0.5 if stride == 2 else torch.ones(1)
+            basis = nn.init.orthogonal_(torch.empty(channels, width))
             with torch.no_grad():
-                nn.init.orthogonal_(self.squeeze.weight)
-                self.expand.weight.copy_(self.squeeze.weight.transpose(0, 1))
+                for conv in (self.squeeze, self.expand):
+                    conv.weight.copy_(basis[..., None, None] * torch.outer(taps, taps))

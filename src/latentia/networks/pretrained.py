@@ -1,11 +1,11 @@
 """Frozen ImageNet networks, and the perceptual distances built on them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 import torchvision
 from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
@@ -39,7 +39,7 @@ def _unit_length(features: Tensor) -> Tensor:
     return features * (features.float().square().sum(1, keepdim=True) + 1e-10).rsqrt()
 
 
-class Perceptual(nn.Module):
+class Perceptual(nn.Module, ABC):
     """A frozen network's feature maps, and a distance between two sets of them."""
 
     stages: nn.ModuleList
@@ -53,9 +53,21 @@ class Perceptual(nn.Module):
             maps.append(_unit_length(x))
         return maps
 
-    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-        """The distance per image, (B,)."""
-        raise NotImplementedError
+    @abstractmethod
+    def weigh(self, stage: int, squares: Tensor) -> Tensor:
+        """From one map's squared differences, (B, C, H, W), to a distance per place, (B, H, W)."""
+
+    def compare(
+        self, first: Sequence[Tensor], second: Sequence[Tensor], focus: float = 0
+    ) -> Tensor:
+        """The distance per image, (B,). The middle counts `1 + focus` times as much as the rim."""
+        distances = []
+        for stage, (a, b) in enumerate(zip(first, second, strict=True)):
+            gaps = self.weigh(stage, (a - b).square())
+            y, x = (torch.linspace(-1, 1, n, device=a.device) for n in gaps.shape[1:])
+            weights = 1 + focus * (-2.5 * (y[:, None] ** 2 + x**2)).exp()
+            distances.append((gaps * weights).mean((1, 2)) / weights.mean())
+        return torch.stack(distances).sum(0)
 
     def distance(self, first: Tensor, second: Tensor) -> Tensor:
         return self.compare(self(first), self(second))
@@ -63,8 +75,6 @@ class Perceptual(nn.Module):
 
 class ResNetFeatures(Perceptual):
     """The first four maps of ResNet-18: a tenth of VGG's cost."""
-
-    widths = (64, 64, 128, 256)
 
     def __init__(self, file: str | None = None) -> None:
         super().__init__()
@@ -82,9 +92,8 @@ class ResNetFeatures(Perceptual):
         )
         self.requires_grad_(False)
 
-    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-        pairs = zip(first, second, strict=True)
-        return torch.stack([(a - b).square().sum(1).mean((1, 2)) for a, b in pairs]).mean(0)
+    def weigh(self, stage: int, squares: Tensor) -> Tensor:
+        return squares.sum(1) / len(self.stages)
 
 
 class Lpips(Perceptual):
@@ -103,7 +112,5 @@ class Lpips(Perceptual):
         self.heads = nn.ParameterList(heads[f"lin{i}.model.1.weight"] for i in range(5))
         self.requires_grad_(False)
 
-    def compare(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-        maps = zip(first, second, self.heads, strict=True)
-        terms = [F.conv2d((a - b).square(), head).float().mean((1, 2, 3)) for a, b, head in maps]
-        return torch.stack(terms).sum(0)
+    def weigh(self, stage: int, squares: Tensor) -> Tensor:
+        return (squares * self.heads[stage]).sum(1)

@@ -1,7 +1,7 @@
 """StyleGAN2's synthesis network, for every size and checkpoint family."""
 
 import math
-from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +10,15 @@ from torch import Tensor, nn
 from latentia.config.networks import GeneratorConfig
 from latentia.networks.layers import EqualisedLinear, activate, blur, limit, upsample
 
-Intervention = Callable[[Tensor], Tensor]
+
+@dataclass(frozen=True)
+class Draft:
+    """A synthesis that has run up to `layer`: that layer's output, and the RGB sum so far."""
+
+    latent: Tensor
+    layer: int
+    features: Tensor
+    image: Tensor
 
 
 def _per_channel(values: Tensor, like: Tensor) -> Tensor:
@@ -81,38 +89,33 @@ class Synthesis(nn.Module):
         self.layers = nn.ModuleList(StyledLayer(config, j) for j in range(config.rows - 1))
         self.rgbs = nn.ModuleList(RgbLayer(config, width) for width in config.widths)
 
-    def forward(
-        self,
-        latent: Tensor,
-        *,
-        fresh_noise: bool = False,
-        after: Mapping[int, Intervention] | None = None,
-    ) -> Tensor:
+    def forward(self, latent: Tensor, *, fresh_noise: bool = False) -> Tensor:
         """Synthesise unclipped images from codes, (B, rows, latent_size).
 
         Args:
             fresh_noise: Draw the noise maps, as training does, rather than use the stored ones.
-            after: Functions that replace a layer's output, once its RGB layer has read it.
         """
-        x = self._start(len(latent))
-        image = None
-        for j, layer in enumerate(self.layers):
-            x = layer(x, latent[:, j], fresh_noise)
+        return self.until(latent, len(self.layers) - 1, fresh_noise).image
+
+    def until(self, latent: Tensor, layer: int, fresh_noise: bool = False) -> Draft:
+        """Stop after one styled layer, and its RGB layer if it has one."""
+        x = self.constant.expand(len(latent), -1, -1, -1)
+        x = self.layers[0](
+            x.contiguous(memory_format=torch.channels_last), latent[:, 0], fresh_noise
+        )
+        return self._advance(Draft(latent, 0, x, self.rgbs[0](x, latent[:, 1])), layer, fresh_noise)
+
+    def finish(self, draft: Draft, added: Tensor | float = 0.0) -> Tensor:
+        """Run the remaining layers, on the draft's features plus `added`."""
+        changed = replace(draft, features=draft.features + added)
+        return self._advance(changed, len(self.layers) - 1, False).image
+
+    def _advance(self, draft: Draft, last: int, fresh_noise: bool) -> Draft:
+        latent, x, image = draft.latent, draft.features, draft.image
+        for j in range(draft.layer + 1, last + 1):
+            x = self.layers[j](x, latent[:, j], fresh_noise)
             if j % 2 == 0:
                 rgb = self.rgbs[j // 2](x, latent[:, j + 1])
                 with torch.autocast(x.device.type, enabled=False):
-                    image = rgb if image is None else upsample(image) + rgb
-            if after and j in after:
-                x = after[j](x)
-        assert image is not None
-        return image
-
-    def features(self, latent: Tensor, layer: int) -> Tensor:
-        """The output of one styled layer, computing nothing past it."""
-        x = self._start(len(latent))
-        for j in range(layer + 1):
-            x = self.layers[j](x, latent[:, j], False)
-        return x
-
-    def _start(self, count: int) -> Tensor:
-        return self.constant.expand(count, -1, -1, -1).contiguous(memory_format=torch.channels_last)
+                    image = upsample(image) + rgb
+        return Draft(latent, last, x, image)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from latentia.config.training import Adversarial, GeneratorRun
+from latentia.errors import LatentiaError
 from latentia.losses import logistic_loss, path_lengths, r1_penalty
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.discriminator import Discriminator
@@ -35,9 +36,11 @@ class AdversarialRecipe(GeneratorRecipe):
             phases.append(Phase("discriminator", discriminator, self._r1_loss, method.r1_every))
         return phases
 
-    def hot_modules(self) -> list[nn.Module]:
-        # Both networks are differentiated twice, which torch.compile cannot do.
-        return []
+    def speed_up(self) -> None:
+        raise LatentiaError(
+            "StyleGAN2's own training takes second derivatives, which torch.compile cannot. "
+            "Leave out --compile."
+        )
 
     def result(self) -> StyleGAN2:
         self.averaged.measure_average()

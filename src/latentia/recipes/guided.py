@@ -8,7 +8,7 @@ ResNet's features make both halves sharp.
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Adam
 
 from latentia.config.training import GeneratorRun, Guided
@@ -48,8 +48,9 @@ class GuidedRecipe(GeneratorRecipe):
             Phase("critics", critics, self._critic_loss, start=method.critics_start),
         ]
 
-    def hot_modules(self) -> list[nn.Module]:
-        return [self.generator.synthesis, self.features]
+    def speed_up(self) -> None:
+        self.generator.synthesis.compile(dynamic=False)
+        self.features.compile(dynamic=False)
 
     def _generator_loss(self, images: Tensor, step: int) -> Terms:
         method = self.method

@@ -1,6 +1,6 @@
 """An encoder for a frozen generator."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 import torch.nn.functional as F
@@ -38,18 +38,19 @@ class InversionRecipe(Recipe):
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
         )
         self.perceptual = None
-        if run.losses.perceptual:
+        if run.losses.perceptual or run.losses.latent_perceptual:
             network = Lpips if run.perceptual == "lpips" else ResNetFeatures
             self.perceptual = network(run.perceptual_file)
         self.judge = LatentJudge(generator.shape.latent_size) if run.losses.critic else None
+        self._reconstruct: Callable[..., tuple[Tensor, Terms]] = self._reconstruction
 
     def phases(self) -> list[Phase]:
         trained = (p for p in self.model.parameters() if p.requires_grad)
         encoder = Phase("encoder", ranger(trained, self.run.learning_rate), self._loss)
         return [encoder, *(self.judge.phases() if self.judge else [])]
 
-    def hot_modules(self) -> list[nn.Module]:
-        return [self.model.generator.synthesis, *([self.perceptual] if self.perceptual else [])]
+    def speed_up(self) -> None:
+        self._reconstruct = torch.compile(self._reconstruction, dynamic=False)
 
     def result(self) -> Inverter:
         return self.model
@@ -77,38 +78,48 @@ class InversionRecipe(Recipe):
             rows = model.encoder.active_rows = self.active_rows(step)
         generated = int(self.run.generated * len(images))
         if generated:
-            with torch.no_grad(), torch.autocast(images.device.type, enabled=False):
-                truth = self._prior(generated)
-                made = resize(model.decode(Code(truth)).clamp(-1, 1), images.shape[-1])
+            truth = self._prior(generated)
+            made = resize(model.decode(Code(truth)).clamp(-1, 1), images.shape[-1])
             images = torch.cat((made, images[generated:]))
-        code = model.encode(images)
-        terms = self._image_terms(images, code, step)
-        if weights.feature and model.subspace:
-            added = model.subspace.expand(code.detail["feature"])
-            terms["feature"] = weights.feature * added.float().square().mean()
+        share = images.new_tensor(min(1, (step + 1) / max(self.run.detail_ramp, 1)))
+        latent, terms = self._reconstruct(
+            images.contiguous(memory_format=torch.channels_last), share
+        )
         if weights.offset:
-            terms["offset"] = weights.offset * offset_loss(code.latent)
+            terms["offset"] = weights.offset * offset_loss(latent)
         if weights.code and generated:
-            error = F.mse_loss(code.latent[:generated], truth)
-            terms["code"] = weights.code * error / self.variance
+            terms["code"] = weights.code * F.mse_loss(latent[:generated], truth) / self.variance
         if self.judge:
             real = self._prior(len(images))[:, 0]
-            terms["critic"] = weights.critic * self.judge(code.latent[:, :rows], real)
+            terms["critic"] = weights.critic * self.judge(latent[:, :rows], real)
         return terms
 
-    def _image_terms(self, images: Tensor, code: Code, step: int) -> Terms:
-        weights = self.run.losses
-        share = min(1, (step + 1) / max(self.run.detail_ramp, 1))
-        detail = {name: share * values for name, values in code.detail.items()}
-        variants = [("", 1.0, Code(code.latent, detail))]
-        if weights.latent_only and detail:
-            variants.append(("latent-only ", weights.latent_only, Code(code.latent)))
-        target = self.perceptual(images) if self.perceptual else []
-        terms = {}
-        for label, weight, variant in variants:
-            made = resize(self.model.decode(variant), images.shape[-1])
-            terms[f"{label}pixel"] = weight * weights.pixel * F.mse_loss(made, images)
-            if self.perceptual:
-                distance = self.perceptual.compare(self.perceptual(made), target).mean()
-                terms[f"{label}perceptual"] = weight * weights.perceptual * distance
-        return terms
+    def _reconstruction(self, images: Tensor, share: Tensor) -> tuple[Tensor, Terms]:
+        """The latents, and the losses on what they decode to with a `share` of the detail."""
+        model, weights = self.model, self.run.losses
+        maps = self.perceptual(images) if self.perceptual else []
+
+        def compare(made: Tensor, prefix: str, pixel: float, perceptual: float) -> Terms:
+            made = resize(made, images.shape[-1])
+            terms = {f"{prefix}pixel": pixel * F.mse_loss(made, images)}
+            if self.perceptual and perceptual:
+                distance = self.perceptual.compare(
+                    self.perceptual(made), maps, self.run.focus
+                ).mean()
+                terms[f"{prefix}perceptual"] = perceptual * distance
+            return terms
+
+        latent, feature = model.read(images)
+        synthesis, subspace = model.generator.synthesis, model.subspace
+        if subspace is None or feature is None:
+            return latent, compare(synthesis(latent), "", weights.pixel, weights.perceptual)
+        draft = model.draft(latent)
+        added = share * subspace.expand(feature - subspace.squeeze(draft.features))
+        terms = compare(synthesis.finish(draft, added), "", weights.pixel, weights.perceptual)
+        if weights.latent_pixel or weights.latent_perceptual:
+            plain = synthesis.finish(draft)
+            terms |= compare(plain, "latent_", weights.latent_pixel, weights.latent_perceptual)
+        if weights.feature:
+            gap = subspace.expand(feature - subspace.squeeze(draft.features.detach()))
+            terms["feature"] = weights.feature * gap.float().square().mean()
+        return latent, terms

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 from collections import defaultdict
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -27,8 +28,7 @@ class Trainer:
             config.precision == "auto" and has_fast_bfloat16(self.device)
         )
         if config.compile:
-            for module in recipe.hot_modules():
-                module.compile(dynamic=False)
+            recipe.speed_up()
         self.phases = recipe.phases()
         self._optimizers = list(dict.fromkeys(phase.optimizer for phase in self.phases))
         for optimizer in self._optimizers:
@@ -89,7 +89,9 @@ class Trainer:
     @torch.no_grad()
     def preview(self) -> list[Tensor]:
         images = self.data.batch(range(min(8, len(self.data))))
-        return self.recipe.preview(images.to(self.device))
+        # Compiling again for a preview's shapes would cost more than it saves.
+        with torch.compiler.set_stance("force_eager") if self.config.compile else nullcontext():
+            return self.recipe.preview(images.to(self.device))
 
     def state_dict(self) -> dict[str, Any]:
         state = self.recipe.state_dict()

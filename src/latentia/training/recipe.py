@@ -48,8 +48,8 @@ class Recipe(nn.Module, ABC):
         """Rows of pictures that show progress, given a few training images."""
 
     @abstractmethod
-    def hot_modules(self) -> list[nn.Module]:
-        """The networks that are worth compiling."""
+    def speed_up(self) -> None:
+        """Compile the parts that are worth it."""
 
     def gauges(self) -> dict[str, float]:
         """Values to plot beside the losses."""

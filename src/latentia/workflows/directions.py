@@ -66,7 +66,7 @@ def from_labels(
     sources = find_images(data, reporter.fail)
     names = [source.name for source in sources]
     labels = {column: read_labels(table, column, names) for column in [*columns.values(), *holds]}
-    known = ~np.isnan(list(labels.values())).all(0)
+    known = (~np.isnan(np.stack(list(labels.values())))).sum(0) > 0
     if not known.all():
         reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
     row_of = {source: row for row, source in enumerate(sources) if known[row]}

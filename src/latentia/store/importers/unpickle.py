@@ -26,7 +26,7 @@ def _stand_in(module: str, name: str) -> Any:
         case "torch.storage", "_load_from_bytes":
             return lambda data: torch.load(io.BytesIO(data), "cpu", weights_only=True)
         case "torch._utils", "_rebuild_tensor_v2":
-            return lambda *layout: torch._utils._rebuild_tensor_v2(*layout[:4], False, {})
+            return lambda *layout: torch._utils._rebuild_tensor(*layout[:4])
         case "torch._utils", "_rebuild_parameter":
             return lambda tensor, *_: tensor
         case ("collections", "OrderedDict") | ("dnnlib.util", "EasyDict"):
