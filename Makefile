@@ -18,6 +18,23 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
+# glibc then keeps freed memory rather than faulting it in again at every step.
+faces64: export MALLOC_MMAP_THRESHOLD_ = 2000000000
+faces64: export MALLOC_TRIM_THRESHOLD_ = 4000000000
+faces64: .venv/installed
+	$(BIN)/latentia train stylegan2 $(DATA)/ffhq64_train.zip --out $(RUN)/generator \
+		--config recipes/faces64/generator.toml --compile
+	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/encoder \
+		--model $(RUN)/generator --compile
+	$(BIN)/latentia directions labels $(DATA)/ffhq64_train.zip --labels $(DATA)/ffhq64_train.csv \
+		--fit smile=smiling --fit age --fit glasses=eyeglasses --fit pose=yaw \
+		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male \
+		--model $(RUN)/encoder --out $(RUN)/faces64.safetensors
+
+faces64-scores: .venv/installed
+	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
+
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"

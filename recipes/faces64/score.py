@@ -1,0 +1,171 @@
+"""Score a face model: reconstruction, edits and samples. docs/results.md explains each figure.
+
+python recipes/faces64/score.py MODEL DATA_FOLDER [--split validation]
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torchvision.transforms.functional import normalize
+from transformers import AutoModel
+
+import latentia
+from latentia import Code
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
+
+COLUMNS = {"smile": "smiling", "glasses": "eyeglasses", "age": "age", "pose": "yaw"}
+CLASSES = ("smile", "glasses")
+
+
+def read(folder, name):
+    """A set's images, and its labels by direction."""
+    sources = find_images([folder / f"{name}.zip"])
+    table = pd.read_csv(folder / f"{name}.csv", index_col="file").loc[[s.name for s in sources]]
+    images = ImageSet(sources, 64, print).batch(range(len(sources)))
+    return images, {key: torch.tensor(table[c].to_numpy()).float() for key, c in COLUMNS.items()}
+
+
+class Dino:
+    def __init__(self):
+        self.network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+
+    def __call__(self, images):
+        """Tokens, (B, 50, 384). Token 0 is the pooled output."""
+        tokens = []
+        for batch in images.split(50):
+            batch = F.interpolate((batch.clamp(-1, 1) + 1) / 2, 98, mode="bicubic")
+            batch = normalize(batch, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+            tokens.append(self.network(batch).last_hidden_state)
+        return torch.cat(tokens)
+
+
+class Judge:
+    """Ridge regression on DINOv2's tokens of real images. It never sees a code or an edit."""
+
+    def __init__(self, tokens, labels):
+        known = ~labels["smile"].isnan()
+        x = tokens[known].flatten(1)
+        y = torch.stack([labels[key][known] for key in COLUMNS], 1)
+        self.centre, self.offset = x.mean(0), y.mean(0)
+        x = x - self.centre
+        gram = x @ x.T
+        ridge = gram.diagonal().mean() * torch.eye(len(gram))
+        self.weights = x.T @ torch.linalg.solve(gram + ridge, y - self.offset)
+
+    def __call__(self, tokens):
+        values = (tokens.flatten(1) - self.centre) @ self.weights + self.offset
+        return {k: v > 0.5 if k in CLASSES else v for k, v in zip(COLUMNS, values.T, strict=True)}
+
+
+def frechet(first, second):
+    a, b = ((x - x.mean(0)).double() / (len(x) - 1) ** 0.5 for x in (first, second))
+    shared = torch.linalg.svdvals(a @ b.T).sum()
+    gap = (first.mean(0) - second.mean(0)).square().sum()
+    return float(gap + a.square().sum() + b.square().sum() - 2 * shared)
+
+
+def decode(model, code):
+    parts = (model.decode(code[start : start + 50]) for start in range(0, len(code), 50))
+    return torch.cat(list(parts)).clamp(-1, 1)
+
+
+def mean(values):
+    return round(values.float().nanmean().item(), 4)
+
+
+def score_edit(name, strength, before, after, labels):
+    """How far the attribute moved, and how well the other three stayed."""
+    scores = {}
+    if name in CLASSES:
+        eligible = labels[name] == (strength < 0)
+        scores["eligible"] = int(eligible.sum())
+        scores["already"] = mean(before[name][eligible] == (strength > 0))
+        scores["flipped"] = mean(after[name][eligible] == (strength > 0))
+    else:
+        change = after[name] - before[name]
+        scores |= {"moved the right way": mean(change * strength > 0), "mean change": mean(change)}
+    for other in COLUMNS:
+        if other != name and other in CLASSES:
+            scores[f"{other} kept"] = mean(after[other][labels[other] == 1])
+            scores[f"{other} not added"] = mean(~after[other][labels[other] == 0])
+        elif other != name:
+            scores[f"{other} drift"] = mean((after[other] - before[other]).abs())
+    return scores
+
+
+def score_samples(model, dino, train, train_tokens, held_out, held_out_tokens):
+    samples = decode(model, Code(model.sample(1000, torch.Generator().manual_seed(0))))
+    pooled, real = dino(samples)[:, 0], train_tokens[:, 0]
+    both_ways = torch.cat((train, train.flip(3))).flatten(1)
+
+    def nearest(queries, references):
+        return round(torch.cdist(queries, references).amin(1).square().median().item(), 1)
+
+    return {
+        "frechet": round(frechet(pooled, real[:1000]), 1),
+        "frechet of other training faces": round(frechet(real[1000:2000], real[:1000]), 1),
+        "nearest training face, squared DINOv2 distance": {
+            "samples": nearest(pooled, real),
+            "held-out faces": nearest(held_out_tokens[:, 0], real),
+        },
+        "nearest training face, MSE": {
+            name: round(nearest(x.flatten(1), both_ways) / both_ways.shape[1], 4)
+            for name, x in (("samples", samples), ("held-out faces", held_out))
+        },
+    }
+
+
+def score(model, folder, split):
+    train, train_labels = read(folder, "ffhq64_train")
+    if split == "test":
+        images, labels = read(folder, "ffhq64_test")
+    else:
+        train, images = train[:-1000], train[-1000:]
+        labels = {key: values[-1000:] for key, values in train_labels.items()}
+        train_labels = {key: values[:-1000] for key, values in train_labels.items()}
+    dino = Dino()
+    train_tokens, tokens = dino(train), dino(images)
+    judge = Judge(train_tokens, train_labels)
+    code = Code.join([model.encode(batch) for batch in images.split(50)])
+    plain = decode(model, code)
+    real, before = judge(tokens), judge(dino(plain))
+    return {
+        "count": len(images),
+        "mse": mean((plain - images).square()),
+        "mse from the latent alone": mean((decode(model, Code(code.latent)) - images).square()),
+        "detail values": sum(x[0].numel() for x in code.detail.values()),
+        "judge's mean error on real faces": {
+            key: mean((real[key].float() - labels[key]).abs()) for key in COLUMNS
+        },
+        "unedited reconstructions": {
+            f"{key} kept": mean(before[key][labels[key] == 1]) for key in CLASSES
+        },
+        "edits": {
+            f"{name}={strength}": score_edit(
+                name,
+                strength,
+                before,
+                judge(dino(decode(model, code.moved(strength * direction)))),
+                labels,
+            )
+            for name, direction in model.directions.items()
+            for strength in (2, -2)
+        },
+        "samples": score_samples(model, dino, train, train_tokens, images, tokens),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--split", choices=["test", "validation"], default="test")
+    arguments = parser.parse_args()
+    with torch.no_grad():
+        scores = score(latentia.load(arguments.model), arguments.folder, arguments.split)
+    print(json.dumps(scores, indent=2))
