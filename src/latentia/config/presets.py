@@ -97,8 +97,9 @@ def _quick_fse(generator: GeneratorConfig) -> Settings:
     return {
         "steps": 7_000,
         "batch_size": 24,
-        "learning_rate": 0.006,
-        "decay": {"start": 2_000, "end": 7_000, "floor": 0.02},
+        "learning_rate": 0.003,
+        "gradient_limit": 1.0,
+        "decay": {"start": 1_000, "end": 7_000, "floor": 0.02},
         "perceptual": "resnet",
         "focus": 6.0,
         "generated": 0.25,

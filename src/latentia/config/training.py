@@ -42,6 +42,8 @@ class RunConfig(Config):
     save_every: PositiveInt = 500
     flip: bool = True
     decay: Decay = Decay()
+    # A gradient longer than this is shortened to it.
+    gradient_limit: PositiveFloat | None = None
     device: str = "auto"
     # "auto" takes bfloat16 where the processor computes in it natively.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 
 from latentia.config.training import RunConfig
 from latentia.core.devices import has_fast_bfloat16, pick_device
@@ -65,7 +66,10 @@ class Trainer:
             group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step)
         total = torch.stack([term.float() for term in terms.values()]).sum()
         # Naming the inputs keeps one phase's gradients out of another's networks.
-        total.backward(inputs=[p for group in groups for p in group["params"]])
+        parameters = [p for group in groups for p in group["params"]]
+        total.backward(inputs=parameters)
+        if limit := self.config.gradient_limit:
+            self._record(f"{phase.name}/gradient", clip_grad_norm_(parameters, limit).item())
         phase.optimizer.step()
         phase.optimizer.zero_grad()
 
