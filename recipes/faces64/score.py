@@ -54,12 +54,23 @@ class Judge:
         self.centre, self.offset = x.mean(0), y.mean(0)
         x = x - self.centre
         gram = x @ x.T
-        ridge = gram.diagonal().mean() * torch.eye(len(gram))
-        self.weights = x.T @ torch.linalg.solve(gram + ridge, y - self.offset)
+        inverse = torch.linalg.inv(gram + gram.diagonal().mean() * torch.eye(len(gram)))
+        duals = inverse @ (y - self.offset)
+        self.weights = x.T @ duals
+        # Each class's threshold gives the best balanced accuracy, leaving one image out at a time.
+        left_out = y - duals / inverse.diagonal()[:, None]
+        cuts = torch.linspace(0, 1, 101)
+        self.thresholds = {}
+        for key, values, truth in zip(COLUMNS, left_out.T, y.T, strict=True):
+            if key in CLASSES:
+                said = (values[:, None] > cuts).float()
+                balance = said[truth == 1].mean(0) - said[truth == 0].mean(0)
+                self.thresholds[key] = cuts[balance.argmax()]
 
     def __call__(self, tokens):
         values = (tokens.flatten(1) - self.centre) @ self.weights + self.offset
-        return {k: v > 0.5 if k in CLASSES else v for k, v in zip(COLUMNS, values.T, strict=True)}
+        measured = dict(zip(COLUMNS, values.T, strict=True))
+        return measured | {key: measured[key] > cut for key, cut in self.thresholds.items()}
 
 
 def frechet(first, second):
@@ -139,8 +150,11 @@ def score(model, folder, split):
         "mse": mean((plain - images).square()),
         "mse from the latent alone": mean((decode(model, Code(code.latent)) - images).square()),
         "detail values": sum(x[0].numel() for x in code.detail.values()),
-        "judge's mean error on real faces": {
-            key: mean((real[key].float() - labels[key]).abs()) for key in COLUMNS
+        "judge on real faces": {
+            key: {"found": mean(real[key][truth == 1]), "false alarms": mean(real[key][truth == 0])}
+            if key in CLASSES
+            else {"mean error": mean((real[key] - truth).abs())}
+            for key, truth in labels.items()
         },
         "unedited reconstructions": {
             f"{key} kept": mean(before[key][labels[key] == 1]) for key in CLASSES

@@ -22,7 +22,7 @@ app = Typer()
 
 @app.command()
 def demo(out: OutFolder = Path("demo")) -> None:
-    """Edit a real portrait with the bundled model."""
+    """Edit two real portraits with the bundled model."""
     from latentia.workflows.demo import run_demo
 
     with terminal() as reporter:

@@ -38,14 +38,13 @@ def stylegan2(
 ) -> None:
     """Train a StyleGAN2 generator."""
     from latentia.config.resolve import generator_run, read_settings
+    from latentia.workflows.train import train_generator
 
     flags = dict(preset=preset, size=size, steps=steps, batch_size=batch_size, seed=seed)
     more = dict(save_every=save_every, device=device, compile=compile)
     card = {"faces": True} if faces else None
     with terminal() as reporter:
         run = generator_run(read_settings(config, {**flags, **more, "card": card}))
-        from latentia.workflows.train import train_generator
-
         train_generator(data, out, run, reporter)
 
 

@@ -33,7 +33,7 @@ def track(before: Tensor, after: Tensor) -> Motion:
         # A broad change of tone replaces nothing.
         marks = remainder - smooth(remainder, 4 * unit)
         strength = smooth(marks.square().mean(1, keepdim=True), 1.5 * unit).sqrt()
-    return Motion(flow, remainder, ramp(strength, 0.04, 0.14))
+    return Motion(flow, remainder, ramp(strength, 0.07, 0.16))
 
 
 def ramp(x: Tensor, low: float, high: float) -> Tensor:

@@ -1,11 +1,11 @@
-"""The demo: one real portrait, edited along each direction of the bundled model."""
+"""The demo: two real portraits, edited along each direction of the bundled model."""
 
+from importlib.metadata import distribution
 from pathlib import Path
 
-import matplotlib
 from PIL import Image
 
-from latentia.images.alignment import Frame
+from latentia.images.alignment import Frame, crop
 from latentia.images.read import read_photo
 from latentia.images.sheet import sheet
 from latentia.images.sources import Source
@@ -13,20 +13,34 @@ from latentia.images.write import output_paths, save_png
 from latentia.workflows.edit import EncodedFace
 from latentia.workflows.models import edit_offset, open_codec
 
-# Grace Hopper, by the US Navy: a public-domain photo that comes with Matplotlib.
-PORTRAIT = Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")
-# Her eyes and the corners of her mouth, so that no detector has to be downloaded.
-LANDMARKS = ((223, 192), (305, 189), (229, 279), (301, 277))
-EDITS = ("smile=2", "age=-2", "glasses=-2", "pose=2")
-_VIEW, _TILE = (62, 20, 462, 420), 240
+# Public-domain photos that come with two packages. Their eyes and mouth corners are given, so that
+# no detector has to be downloaded.
+PORTRAITS = (
+    (
+        "scikit-image",
+        "skimage/data/astronaut.png",
+        ((203, 101), (247, 104), (203, 140), (244, 142)),
+    ),
+    (
+        "matplotlib",
+        "matplotlib/mpl-data/sample_data/grace_hopper.jpg",
+        ((223, 190), (305, 187), (229, 279), (301, 277)),
+    ),
+)
+EDITS = ("smile=2", "age=2", "glasses=2", "pose=2")
+_TILE = 180
 
 
 def run_demo(out: Path) -> Path:
     """Write a labelled sheet into the folder `out`, and return its path."""
     (path,) = output_paths(["demo"], out)
-    model, photo = open_codec(["faces64"]), read_photo(Source(PORTRAIT.name, PORTRAIT))
-    face = EncodedFace(model, photo, Frame.around(LANDMARKS))
-    pictures = [photo.image, *(face.edited(edit_offset(model, [e]), photo.image) for e in EDITS)]
-    tiles = [x.resize((_TILE, _TILE), Image.Resampling.LANCZOS, _VIEW) for x in pictures]
-    save_png(sheet([tiles], ["original", *EDITS]), path, "edited")
+    model = open_codec(["faces64"])
+    rows: list[list[Image.Image]] = []
+    for package, name, landmarks in PORTRAITS:
+        photo = read_photo(Source(name, Path(str(distribution(package).locate_file(name)))))
+        face = EncodedFace(model, photo, Frame.around(landmarks))
+        edited = [face.edited(edit_offset(model, [edit]), photo.image) for edit in EDITS]
+        view = Frame(face.frame.centre, 1.1 * face.frame.across)
+        rows.append([crop(picture, view, _TILE) for picture in (photo.image, *edited)])
+    save_png(sheet(rows, ["original", *EDITS]), path, "edited")
     return path

@@ -1,5 +1,6 @@
 """Choosing the part of a photo that a model gets to see."""
 
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,9 @@ class FacePicker:
         from latentia.images.faces import FaceFinder
 
         try:
-            return FaceFinder()
+            # kornia warns of each attempt at the download.
+            with warnings.catch_warnings(action="ignore"):
+                return FaceFinder()
         except (OSError, RuntimeError) as error:
             raise NoDetector(
                 "The face detector's weights (yunet_final.pth, 0.4 MB) could not be downloaded. "

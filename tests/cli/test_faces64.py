@@ -1,0 +1,148 @@
+"""The bundled model at its job."""
+
+import socket
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageEnhance
+from support import picture, pixels, run
+
+import latentia
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
+from latentia.images.write import to_image
+from latentia.store.load import locate
+
+
+@pytest.fixture(scope="module")
+def model():
+    return latentia.load("faces64")
+
+
+@pytest.fixture(scope="module")
+def faces(shared):
+    sources = find_images([shared / "data" / "ffhq64_test.zip"])
+    return ImageSet(sources, 64, pytest.fail).batch(range(500))
+
+
+def changed(before, after):
+    return np.abs(pixels(after) - pixels(before)).max(2)
+
+
+def test_it_is_small_and_says_what_it_is(model):
+    assert locate("faces64").stat().st_size <= 20_000_000
+    assert list(model.directions) == ["smile", "age", "glasses", "pose"]
+    assert "non-commercial" in model.config.card.licence and "FFHQ" in model.config.card.credit
+
+
+def test_it_reconstructs_better_than_pca(model, faces):
+    code = model.encode(faces)
+    assert sum(x[0].numel() for x in code.detail.values()) <= 4096
+    assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0158
+    assert F.mse_loss(model.decode(latentia.Code(code.latent)).clamp(-1, 1), faces) <= 0.065
+
+
+def test_a_smile_convinces_a_pixel_classifier(shared, model, faces):
+    from sklearn.linear_model import LogisticRegression
+
+    def mouths(images):
+        return images[..., 40:56, 20:44].clamp(-1, 1).flatten(1)
+
+    table = pd.read_csv(shared / "data" / "ffhq64_train.csv").sort_values("file")
+    sources = find_images([shared / "data" / "ffhq64_train.zip"])
+    known = table.smiling.notna().to_numpy()
+    train = ImageSet(sources, 64, pytest.fail).batch(np.flatnonzero(known))
+    judge = LogisticRegression(C=0.05, max_iter=500).fit(mouths(train), table.smiling[known])
+    labels = pd.read_csv(shared / "data" / "ffhq64_test.csv").sort_values("file")
+    code = model.encode(faces[np.flatnonzero(labels.smiling == 0)])
+    assert judge.predict(mouths(model.decode(code))).mean() < 0.35
+    assert (
+        judge.predict(mouths(model.decode(code.moved(2 * model.directions["smile"])))).mean() > 0.8
+    )
+
+
+def test_the_demo_needs_no_network(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("went online"))
+    run("demo", "--out", tmp_path)
+    original, *edits = np.split(pixels(tmp_path / "demo.png")[32:, 4:], 5, axis=1)
+    assert all(np.abs(edit - original).mean() > 1 for edit in edits)
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_small_tilted_portrait_changes_near_the_face_alone(
+    tmp_path, detector_weights, portraits, which
+):
+    photo = picture(3, (4000, 3000))
+    small = portraits[which].convert("RGBA").reduce(2).rotate(20, 3, expand=True)
+    photo.paste(small, (2600, 700), small)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    photo.rotate(90, expand=True).save(tmp_path / "p.tif", exif=exif)
+    run("edit", tmp_path / "p.tif", "--by", "smile=2", "--out", tmp_path / "out")
+    change = changed(photo, tmp_path / "out" / "p.png")
+    rows, columns = np.nonzero(change)
+    assert change.max() > 30
+    assert 680 < rows.min() < rows.max() < 960 and 2600 < columns.min() < columns.max() < 2920
+    # A seam would be a visible step where changed pixels meet untouched ones.
+    untouched = torch.tensor(change[600:1100, 2500:3000] == 0)[None].float()
+    outside = -F.max_pool2d(-untouched, 9, 1, 4)
+    border = F.max_pool2d(outside, 11, 1, 5)[0].bool().numpy()
+    assert np.quantile(change[600:1100, 2500:3000][border], 0.9999) <= 6
+
+
+def test_several_faces_and_none(tmp_path, detector_weights, portraits):
+    pair = Image.new("RGB", (1024, 600))
+    pair.paste(portraits[0], (0, 0))
+    pair.paste(portraits[1], (512, 0))
+    pair.save(tmp_path / "pair.png")
+    picture().save(tmp_path / "nobody.png")
+
+    def edit(*flags, fails=False):
+        out = ["--by", "smile=2", "--out", tmp_path / "out"]
+        message = run("edit", tmp_path / "pair.png", *flags, *out, fails=fails).stderr
+        change = changed(pair, tmp_path / "out" / "pair.png")
+        return [bool(half.any()) for half in np.split(change, 2, axis=1)], message
+
+    halves, message = edit(tmp_path / "nobody.png", fails=True)
+    assert halves == [False, True]
+    assert "has 2 faces" in message and f"No face was found in {tmp_path / 'nobody.png'}" in message
+    assert edit("--face", 1)[0] == [True, False]
+    assert edit("--face", "all")[0] == [True, True]
+    assert "has no face 3" in edit("--face", 3, fails=True)[1]
+
+
+def test_encode_aligns_a_photo_for_a_face_model(
+    tmp_path, detector_weights, portraits, model, faces
+):
+    portraits[0].save(tmp_path / "p.png")
+    typical = model.encode(faces[:50]).latent.mean(0).numpy()
+    distances = []
+    for flags in ([], ["--aligned"]):
+        run("encode", tmp_path / "p.png", *flags, "--out", tmp_path / "c.npy")
+        distances.append(np.linalg.norm(np.load(tmp_path / "c.npy") - typical))
+    assert distances[0] < distances[1]
+
+
+@pytest.mark.parametrize("source", ["folders", "labels"])
+def test_a_direction_from_dark_to_bright_brightens_other_images(tmp_path, faces, source):
+    rows = ["file,bright"]
+    for index, face in enumerate(faces[:24]):
+        side, factor = ("bright", 1.4) if index % 2 else ("dark", 0.5)
+        path = tmp_path / "data" / side / f"{index}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        ImageEnhance.Brightness(to_image(face)).enhance(factor).save(path)
+        rows.insert(1, f"{index}.png,{index % 2}")
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    arguments = {
+        "folders": [tmp_path / "data" / "dark", tmp_path / "data" / "bright", "--name", "bright"],
+        "labels": [tmp_path / "data", "--labels", tmp_path / "t.csv", "--fit", "bright"],
+    }
+    run("directions", source, *arguments[source], "--out", tmp_path / "new.safetensors")
+    model = latentia.load(tmp_path / "new.safetensors")
+    code = model.encode(faces[100:110])
+    gain = model.decode(code.moved(model.directions["bright"])) - model.decode(code)
+    assert gain.mean((1, 2, 3)).min() > 0.05
