@@ -64,6 +64,20 @@ def test_a_smile_convinces_a_pixel_classifier(shared, model, faces):
     )
 
 
+def test_a_mark_on_the_nose_turns_with_the_head(model, faces):
+    plain, marked = faces[:20], faces[:20].clone()
+    marked[:, :, 36:39, 31:34] -= 0.5
+
+    def column_of_the_mark(strength):
+        offset = strength * model.directions["pose"]
+        a, b = (model.decode(model.encode(x).moved(offset)) for x in (plain, marked))
+        darkness = (a - b).mean((0, 1))[33:43].sum(0).clamp(min=0).square()
+        return (darkness @ torch.arange(64.0) / darkness.sum()).item()
+
+    assert column_of_the_mark(0) == pytest.approx(32, abs=0.3)
+    assert column_of_the_mark(-2) < 31 and column_of_the_mark(2) > 33
+
+
 def test_the_demo_needs_no_network(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("went online"))
