@@ -10,6 +10,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from latentia.errors import LatentiaError
+from latentia.images.alignment import Frame, crop
 from latentia.images.formats import FORMATS
 from latentia.images.sources import Source
 
@@ -36,6 +37,10 @@ class Photo:
     def square(self, size: int) -> Image.Image:
         """The largest central square, at `size` pixels, in sRGB."""
         return self.to_srgb(ImageOps.fit(self.image, (size, size), Image.Resampling.BILINEAR))
+
+    def aligned(self, frame: Frame, size: int) -> Image.Image:
+        """The upright content of `frame`, at `size` pixels, in sRGB."""
+        return self.to_srgb(crop(self.image, frame, size))
 
 
 def read_photo(source: Source) -> Photo:

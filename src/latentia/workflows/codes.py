@@ -10,7 +10,6 @@ from torch import Tensor
 from latentia.core import Code, Codec, Decoder
 from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
-from latentia.images.alignment import crop
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
 from latentia.images.write import output_paths, save_png, to_image
@@ -38,7 +37,7 @@ def encode_sources(
         presumed = not model.config.card.faces or photo.image.size == (size, size)
         if presumed if aligned is None else aligned:
             return [to_tensor(photo.square(size))]
-        return [to_tensor(photo.to_srgb(crop(photo.image, f, size))) for f in pick(photo, source)]
+        return [to_tensor(photo.aligned(frame, size)) for frame in pick(photo, source)]
 
     rows = ((s, x) for s, found in each_photo(sources, crops, "Encoding", reporter) for x in found)
     while batch := list(islice(rows, batch_size(model))):

@@ -65,7 +65,8 @@ def from_labels(
     columns = {_checked(fit.partition("=")[0]): fit.partition("=")[2] or fit for fit in fits}
     sources = find_images(data, reporter.fail)
     names = [source.name for source in sources]
-    labels = {column: read_labels(table, column, names) for column in [*columns.values(), *holds]}
+    wanted = dict.fromkeys([*columns.values(), *holds])
+    labels = {column: read_labels(table, column, names) for column in wanted}
     known = (~np.isnan(np.stack(list(labels.values())))).sum(0) > 0
     if not known.all():
         reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")

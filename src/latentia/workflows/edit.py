@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from latentia.core import Code, Codec
-from latentia.images.alignment import Frame, crop
+from latentia.images.alignment import Frame
 from latentia.images.paste import paste_change
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
@@ -25,8 +25,7 @@ class EncodedFace:
     @torch.no_grad()
     def __init__(self, model: Codec, photo: Photo, frame: Frame) -> None:
         self.model, self.photo, self.frame = model, photo, frame
-        aligned = photo.to_srgb(crop(photo.image, frame, model.input_size))
-        self.code = model.encode(to_tensor(aligned)[None])
+        self.code = model.encode(to_tensor(photo.aligned(frame, model.input_size))[None])
         self._before = self._render(self.code)
 
     @torch.no_grad()

@@ -42,17 +42,13 @@ def state_of(module: Mapping[str, Any]) -> State:
 
 
 def pickled_generator(module: Mapping[str, Any]) -> StyleGAN2:
-    ours = _renamed(state_of(module))
     first = module["_modules"]["synthesis"]["_modules"]["b4"]["_modules"]["conv1"]
-    return assemble_generator(ours, first["conv_clamp"])
+    return generator(state_of(module), first["conv_clamp"])
 
 
 def generator(state: Mapping[str, Tensor], clamp: float | None) -> StyleGAN2:
-    return assemble_generator(_renamed(state), clamp)
-
-
-def _renamed(state: Mapping[str, Tensor]) -> State:
-    return {k.removesuffix("_const"): v for k, v in rename(state, _GENERATOR).items()}
+    ours = {k.removesuffix("_const"): v for k, v in rename(state, _GENERATOR).items()}
+    return assemble_generator(ours, clamp)
 
 
 def discriminator(
