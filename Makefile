@@ -33,9 +33,11 @@ faces64: .venv/installed
 		--model $(RUN)/encoder --out $(RUN)/faces64.safetensors
 
 faces64-scores: .venv/installed
+	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
+		--samples 2000 --mask top=0.25 --out $(RUN)/scores
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,scores]"
 	touch $@

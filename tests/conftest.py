@@ -35,6 +35,12 @@ def portraits(shared):
         return [Image.open(io.BytesIO(archive.read(n))).convert("RGB") for n in archive.namelist()]
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("latentia.store.statistics.user_cache_path", lambda name: folder)
+
+
 @pytest.fixture
 def model_file(tmp_path):
     path = tmp_path / "tiny.safetensors"

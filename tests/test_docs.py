@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from latentia.config.resolve import generator_run
+from latentia.config.study import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,3 +32,14 @@ def test_the_settings_example_is_accepted():
 def test_links_exist(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_scorer_example_scores():
+    names = {}
+    exec(example("scores.md", "python"), names)
+    assert names["each"]["lpips"].shape == (8,) and names["whole"]["frechet"] > 0
+
+
+def test_the_study_example_is_accepted(tmp_path):
+    (tmp_path / "rates.toml").write_text(example("studies.md", "toml"))
+    assert len(read_study(tmp_path / "rates.toml")[1].variants) == 4

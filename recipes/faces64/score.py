@@ -1,4 +1,4 @@
-"""Score a face model: reconstruction, edits and samples. docs/results.md explains each figure.
+"""Judge whether a face model's edits do what their names say. See docs/results.md.
 
 python recipes/faces64/score.py MODEL DATA_FOLDER [--split validation]
 """
@@ -9,14 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
-from torchvision.transforms.functional import normalize
-from transformers import AutoModel
 
 import latentia
 from latentia import Code
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
+from latentia.networks.extractors import Dino
 
 COLUMNS = {"smile": "smiling", "glasses": "eyeglasses", "age": "age", "pose": "yaw"}
 CLASSES = ("smile", "glasses")
@@ -28,20 +26,6 @@ def read(folder, name):
     table = pd.read_csv(folder / f"{name}.csv", index_col="file").loc[[s.name for s in sources]]
     images = ImageSet(sources, 64, print).batch(range(len(sources)))
     return images, {key: torch.tensor(table[c].to_numpy()).float() for key, c in COLUMNS.items()}
-
-
-class Dino:
-    def __init__(self):
-        self.network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
-
-    def __call__(self, images):
-        """Tokens, (B, 50, 384). Token 0 is the pooled output."""
-        tokens = []
-        for batch in images.split(50):
-            batch = F.interpolate((batch.clamp(-1, 1) + 1) / 2, 98, mode="bicubic")
-            batch = normalize(batch, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-            tokens.append(self.network(batch).last_hidden_state)
-        return torch.cat(tokens)
 
 
 class Judge:
@@ -73,13 +57,6 @@ class Judge:
         return measured | {key: measured[key] > cut for key, cut in self.thresholds.items()}
 
 
-def frechet(first, second):
-    a, b = ((x - x.mean(0)).double() / (len(x) - 1) ** 0.5 for x in (first, second))
-    shared = torch.linalg.svdvals(a @ b.T).sum()
-    gap = (first.mean(0) - second.mean(0)).square().sum()
-    return float(gap + a.square().sum() + b.square().sum() - 2 * shared)
-
-
 def decode(model, code):
     parts = (model.decode(code[start : start + 50]) for start in range(0, len(code), 50))
     return torch.cat(list(parts)).clamp(-1, 1)
@@ -109,28 +86,6 @@ def score_edit(name, strength, before, after, labels):
     return scores
 
 
-def score_samples(model, dino, train, train_tokens, held_out, held_out_tokens):
-    samples = decode(model, Code(model.sample(1000, torch.Generator().manual_seed(0))))
-    pooled, real = dino(samples)[:, 0], train_tokens[:, 0]
-    both_ways = torch.cat((train, train.flip(3))).flatten(1)
-
-    def nearest(queries, references):
-        return round(torch.cdist(queries, references).amin(1).square().median().item(), 1)
-
-    return {
-        "frechet": round(frechet(pooled, real[:1000]), 1),
-        "frechet of other training faces": round(frechet(real[1000:2000], real[:1000]), 1),
-        "nearest training face, squared DINOv2 distance": {
-            "samples": nearest(pooled, real),
-            "held-out faces": nearest(held_out_tokens[:, 0], real),
-        },
-        "nearest training face, MSE": {
-            name: round(nearest(x.flatten(1), both_ways) / both_ways.shape[1], 4)
-            for name, x in (("samples", samples), ("held-out faces", held_out))
-        },
-    }
-
-
 def score(model, folder, split):
     train, train_labels = read(folder, "ffhq64_train")
     if split == "test":
@@ -139,7 +94,11 @@ def score(model, folder, split):
         train, images = train[:-1000], train[-1000:]
         labels = {key: values[-1000:] for key, values in train_labels.items()}
         train_labels = {key: values[:-1000] for key, values in train_labels.items()}
-    dino = Dino()
+    network = Dino()
+
+    def dino(images):
+        return torch.cat([network.tokens(batch) for batch in images.split(50)])
+
     train_tokens, tokens = dino(train), dino(images)
     judge = Judge(train_tokens, train_labels)
     code = Code.join([model.encode(batch) for batch in images.split(50)])
@@ -147,7 +106,6 @@ def score(model, folder, split):
     real, before = judge(tokens), judge(dino(plain))
     return {
         "count": len(images),
-        "mse": mean((plain - images).square()),
         "mse from the latent alone": mean((decode(model, Code(code.latent)) - images).square()),
         "detail values": sum(x[0].numel() for x in code.detail.values()),
         "judge on real faces": {
@@ -170,7 +128,6 @@ def score(model, folder, split):
             for name, direction in model.directions.items()
             for strength in (2, -2)
         },
-        "samples": score_samples(model, dino, train, train_tokens, images, tokens),
     }
 
 

@@ -7,18 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from latentia.analysis.scores.tensors import Scorer
     from latentia.core import Code, Codec, Decoder
     from latentia.errors import LatentiaError
     from latentia.store.load import load
     from latentia.store.model_file import save_model
 
-__all__ = ["Code", "Codec", "Decoder", "LatentiaError", "load", "save_model"]
+__all__ = ["Code", "Codec", "Decoder", "LatentiaError", "Scorer", "load", "save_model"]
 
 _HOMES = {
     "Code": "core",
     "Codec": "core",
     "Decoder": "core",
     "LatentiaError": "errors",
+    "Scorer": "analysis.scores.tensors",
     "load": "store.load",
     "save_model": "store.model_file",
 }

@@ -1,13 +1,19 @@
 """Writing files without losing any."""
 
+import json
 import os
+import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from latentia.errors import LatentiaError
+
+SOFTWARE = "Latentia"
+# How a report begins, so that a later one may replace it.
+MARK = f"software: {SOFTWARE}"
 
 
 @contextmanager
@@ -43,3 +49,18 @@ def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise LatentiaError(
                 f"{path} is an input and would be overwritten. Choose another --out."
             )
+
+
+def require_ours(path: Path) -> None:
+    """An earlier report may be replaced. Anyone else's file may not."""
+    if path.exists():
+        with path.open("rb") as file:
+            if not re.search(rb"software\W+" + SOFTWARE.encode(), file.read(100)):
+                raise LatentiaError(
+                    f"{path} exists and was not made by Latentia. Move it, or choose another --out."
+                )
+
+
+def write_json(path: Path, content: Mapping[str, object]) -> None:
+    with write_whole(path) as file:
+        file.write(json.dumps({"software": SOFTWARE, **content}, indent=2).encode() + b"\n")

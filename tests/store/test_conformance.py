@@ -1,14 +1,17 @@
 """Published layouts, against the outputs that the original programs gave."""
 
+import json
 import runpy
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from support import fill, run
 
 import latentia
 from latentia import Code, LatentiaError
+from latentia.networks.arcface import ArcFace
 from latentia.networks.critics import LatentCritic
 from latentia.store.container import section
 from latentia.store.importers import import_contents, nvidia
@@ -136,3 +139,21 @@ def test_latent_critic(shared):
     critic.load_state_dict(section(case.content()["discriminator_state_dict"], "mlp."))
     case.check("logits", critic(w))
     case.check("gradient", torch.autograd.grad(critic(w).sum(), w)[0])
+
+
+def test_arcface_as_a_network_a_score_and_a_loss(shared, tmp_path, model_file):
+    case, file = Case(shared, "arcface-irse50"), tmp_path / "model_ir_se50.pth"
+    torch.save({k: v for k, v in case.content().items() if "num_batches" not in k}, file)
+    network, images = ArcFace.read(str(file)).train(), case.image(2, 256)
+    target = case.tools["picture"]("arcface-irse50.target", 2, 256, 256)
+    case.check("embedding", network(images))
+    case.check("loss", (1 - network.similarity(images, target)).mean()[None])
+
+    data = fill(tmp_path / "data", 2)
+    (tmp_path / "run.toml").write_text(f"arcface_file = '{file}'\nlosses.identity = 0.1")
+    options = ["--steps", 1, "--batch-size", 2, "--config", tmp_path / "run.toml"]
+    run("train", "encoder", data, "--model", model_file, "--out", tmp_path / "run", *options)
+    assert "encoder/identity" in (tmp_path / "run" / "curves.csv").read_text()
+    options = ["--metrics", "identity", "--arcface-file", file, "--parts", "reconstruction"]
+    scores = json.loads(run("evaluate", data, "--model", model_file, *options, "--json").stdout)
+    assert -1 < scores["reconstruction"]["identity"]["mean"] < 1

@@ -30,6 +30,12 @@ def principal_axes(vectors: Tensor) -> tuple[Tensor, Tensor]:
     return axes[kept].float(), (singular[kept] / (len(vectors) - 1) ** 0.5).float()
 
 
+def leading_directions(latents: Tensor, count: int) -> list[Tensor]:
+    """The leading principal components of whole latents, (N, ...)."""
+    axes, spreads = (x[:count] for x in principal_axes(latents.flatten(1)))
+    return list((axes * spreads[:, None]).unflatten(1, latents.shape[1:]))
+
+
 def ganspace(latents: Tensor, count: int, rows: slice = slice(None)) -> list[Tensor]:
     """The leading principal components of W, each applied to `rows` (Härkönen et al., 2020).
 

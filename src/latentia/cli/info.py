@@ -3,9 +3,9 @@
 import json
 from typing import Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Typer, echo
 
-from latentia.cli.options import MODEL_HELP
+from latentia.cli.options import MODEL_HELP, AsJson
 from latentia.cli.terminal import printable, terminal
 
 app = Typer()
@@ -14,7 +14,7 @@ app = Typer()
 @app.command()
 def info(
     model: Annotated[list[str], Argument(help=MODEL_HELP)],
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what a model holds, its directions and its licence."""
     from latentia.workflows.models import describe, open_model

@@ -38,14 +38,15 @@ def stylegan2(
 ) -> None:
     """Train a StyleGAN2 generator."""
     from latentia.config.resolve import generator_run, read_settings
-    from latentia.workflows.train import train_generator
+    from latentia.images.sources import find_images
+    from latentia.workflows.train import train
 
     flags = dict(preset=preset, size=size, steps=steps, batch_size=batch_size, seed=seed)
     more = dict(save_every=save_every, device=device, compile=compile)
     card = {"faces": True} if faces else None
     with terminal() as reporter:
         run = generator_run(read_settings(config, {**flags, **more, "card": card}))
-        train_generator(data, out, run, reporter)
+        train(find_images(data, reporter.fail), out, run, reporter)
 
 
 @app.command()
@@ -68,9 +69,10 @@ def encoder(
     """Train an encoder for a generator, which stays as it is."""
     from latentia.config.resolve import encoder_run, read_settings
     from latentia.files import protect_inputs
+    from latentia.images.sources import find_images
     from latentia.training.folder import MODEL_FILE
     from latentia.workflows.models import model_files, open_model
-    from latentia.workflows.train import train_encoder
+    from latentia.workflows.train import train
 
     flags = dict(preset=preset, size=size, steps=steps, batch_size=batch_size, seed=seed)
     more = dict(save_every=save_every, device=device, compile=compile)
@@ -78,4 +80,4 @@ def encoder(
         protect_inputs([out / MODEL_FILE], model_files(model))
         base = open_model(model, "cpu")
         run = encoder_run(read_settings(config, {**flags, **more}), base.config)
-        train_encoder(data, out, base, run, reporter)
+        train(find_images(data, reporter.fail), out, run, reporter, base)

@@ -101,6 +101,10 @@ class ModelConfig(Config):
     encoder: EncoderConfig | None = None
     card: Card = Card()
 
+    @property
+    def size(self) -> int:
+        return self.generator.size
+
     @model_validator(mode="after")
     def _feature_layer_exists(self) -> Self:
         last = self.generator.rows - 3

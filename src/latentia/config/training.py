@@ -113,8 +113,10 @@ class EncoderLosses(Config):
 
     pixel: NonNegativeFloat = 1.0
     perceptual: NonNegativeFloat = 0.8
-    # FSE: the same two for the image from the latent alone. Without them, the detail can do
-    # all the work and leave a latent whose edits hardly show.
+    # One minus the cosine of ArcFace's embeddings. It needs `arcface_file`.
+    identity: NonNegativeFloat = 0.0
+    # FSE: pixel and perceptual terms for the image from the latent alone. Without them, the detail
+    # can do all the work and leave a latent whose edits hardly show.
     latent_pixel: NonNegativeFloat = 0.0
     latent_perceptual: NonNegativeFloat = 0.0
     # FSE: the mean square of what the detail adds to the generator's own features.
@@ -133,6 +135,7 @@ class EncoderRun(RunConfig):
     learning_rate: PositiveFloat = 1e-4
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
+    arcface_file: str | None = None
     # The picture's middle counts 1 + this times as much as its rim in perceptual terms.
     focus: NonNegativeFloat = 0.0
     # The share of each batch that the generator makes.
@@ -142,3 +145,9 @@ class EncoderRun(RunConfig):
     rows_every: NonNegativeInt = 0
     # FSE: the detail's share rises from nothing over this many steps.
     detail_ramp: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _identity_has_weights(self) -> Self:
+        if self.losses.identity and not self.arcface_file:
+            raise ValueError("losses.identity needs arcface_file, a copy of model_ir_se50.pth")
+        return self

@@ -45,6 +45,11 @@ class Decoder(nn.Module, ABC):
         return {}
 
     @property
+    def size(self) -> int:
+        """The side of the images that `decode` returns."""
+        return self.config.size
+
+    @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 

@@ -1,4 +1,4 @@
-"""Training images at one size."""
+"""Images at one size."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -11,21 +11,23 @@ from latentia.errors import LatentiaError
 from latentia.images.read import read_photo, to_tensor
 from latentia.images.sources import Source
 
-# Images beyond this many bytes are decoded again whenever they are needed.
-_CACHE_BYTES = 2 << 30
-
 
 class ImageSet:
     """The readable images among `sources`, as central squares.
 
-    Each is read once up front, so that no bad file can stop a run hours in.
+    Each is read once up front, so that no bad file can stop a run hours in. Those beyond
+    `cache_bytes` are decoded again whenever they are needed.
 
     Attributes:
         fingerprint: Changes when any image, or their order, does.
     """
 
     def __init__(
-        self, sources: Iterable[Source], size: int, on_failure: Callable[[LatentiaError], None]
+        self,
+        sources: Iterable[Source],
+        size: int,
+        on_failure: Callable[[LatentiaError], None],
+        cache_bytes: int = 2 << 30,
     ) -> None:
         self.size = size
         self._items: list[Image.Image | Source] = []
@@ -37,10 +39,10 @@ class ImageSet:
                 on_failure(error)
                 continue
             digest.update(image.tobytes())
-            fits = len(self._items) * size * size * 4 < _CACHE_BYTES
+            fits = len(self._items) * size * size * 4 < cache_bytes
             self._items.append(image if fits else source)
         if not self._items:
-            raise LatentiaError("None of the training images could be read.")
+            raise LatentiaError("None of the images could be read.")
         self.fingerprint = digest.hexdigest()
 
     def __len__(self) -> int:

@@ -11,10 +11,9 @@ from PIL import Image, PngImagePlugin
 from torch import Tensor
 
 from latentia.errors import LatentiaError
-from latentia.files import protect_inputs, write_whole
+from latentia.files import SOFTWARE, protect_inputs, write_whole
 
 Origin = Literal["edited", "generated"]
-_SOFTWARE = "Latentia"
 
 
 def to_image(pixels: Tensor) -> Image.Image:
@@ -26,7 +25,7 @@ def to_image(pixels: Tensor) -> Image.Image:
 def save_png(image: Image.Image, path: Path, origin: Origin, profile: bytes | None = None) -> None:
     """Write a picture that says how it came about, and carries no other metadata."""
     text = PngImagePlugin.PngInfo()
-    text.add_text("Software", _SOFTWARE)
+    text.add_text("Software", SOFTWARE)
     text.add_text("Description", f"This image was {origin} with a neural network.")
     with write_whole(path) as file:
         image.save(file, "PNG", pnginfo=text, icc_profile=profile, exif=b"", compress_level=3)
@@ -72,6 +71,6 @@ def _folded(stem: str) -> str:
 def _is_ours(path: Path) -> bool:
     try:
         with Image.open(path, formats=["PNG"]) as image:
-            return image.info.get("Software") == _SOFTWARE
+            return image.info.get("Software") == SOFTWARE
     except (OSError, Image.DecompressionBombError):
         return False

@@ -1,7 +1,6 @@
 """A StyleGAN2 generator with an encoder for it."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from latentia.config.networks import ModelConfig
@@ -9,16 +8,8 @@ from latentia.core import Code, Codec
 from latentia.images.motion import displace, track
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.encoders import E4eEncoder, FseEncoder, Subspace
+from latentia.networks.layers import resize
 from latentia.networks.synthesis import Draft
-
-
-def resize(images: Tensor, side: int) -> Tensor:
-    """Shrink by averaging, as the published encoders do, or enlarge bilinearly."""
-    if images.shape[-2:] == (side, side):
-        return images
-    if min(images.shape[-2:]) >= side:
-        return F.adaptive_avg_pool2d(images, side)
-    return F.interpolate(images, side, mode="bilinear")
 
 
 class Inverter(Codec):

@@ -1,10 +1,22 @@
 """The residual backbones of ArcFace, at any width and depth."""
 
+import re
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
+
+_UNITS = [(stage, unit) for stage, depth in enumerate((3, 4, 14, 3)) for unit in range(depth)]
+
+
+def published_name(name: str) -> str:
+    """Our name for a tensor of the published IR-SE50. Any other name stays as it is."""
+    if match := re.fullmatch(r"body\.(\d+)\.(res|shortcut)_layer(.*)", name):
+        part = "branch" if match[2] == "res" else "shortcut"
+        return "backbone.stages.{}.{}.".format(*_UNITS[int(match[1])]) + part + match[3]
+    return re.sub(r"^input_layer", "backbone.stem", name)
 
 
 def conv3(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:

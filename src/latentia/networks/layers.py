@@ -70,3 +70,12 @@ class EqualisedConv(nn.Module):
         if self.halve:
             return F.conv2d(blur(x, self.padding + 1), weight, self.bias, stride=2)
         return F.conv2d(x, weight, self.bias, padding=self.padding)
+
+
+def resize(images: Tensor, side: int) -> Tensor:
+    """Shrink by averaging, as the published encoders do, or enlarge bilinearly."""
+    if images.shape[-2:] == (side, side):
+        return images
+    if min(images.shape[-2:]) >= side:
+        return F.adaptive_avg_pool2d(images, side)
+    return F.interpolate(images, side, mode="bilinear")

@@ -8,28 +8,33 @@ from pathlib import Path
 import torch
 import torchvision
 from huggingface_hub import hf_hub_download
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from latentia.errors import LatentiaError
 
+_SETTING = "perceptual_file in the --config file"
 
-def _load_weights(network: nn.Module, name: str, file: str | None) -> None:
+
+class Unavailable(LatentiaError):
+    """A network's weights were not given, and cannot be downloaded."""
+
+
+def _load_weights(network: nn.Module, name: str, file: str | None, option: str = _SETTING) -> None:
     """Fill `network` from the hub's `name`, or from a local copy of its weights."""
     try:
         state = load_file(file or hf_hub_download(name, "model.safetensors"))
         network.load_state_dict({key: state[key] for key in network.state_dict()})
-    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+    except Exception as error:  # The hub's client raises its HTTP library's types too.
         problem = f"{file} does not hold" if file else "Could not download"
-        raise LatentiaError(
+        raise (LatentiaError if file else Unavailable)(
             f"{problem} the weights of {name}. Fetch its model.safetensors from Hugging Face, "
-            "and name that file as perceptual_file in the --config file."
+            f"and name that file with {option}."
         ) from error
 
 
-def _imagenet_scale(images: Tensor) -> Tensor:
+def imagenet_scale(images: Tensor) -> Tensor:
     mean = images.new_tensor([0.485, 0.456, 0.406])[:, None, None]
     std = images.new_tensor([0.229, 0.224, 0.225])[:, None, None]
     return (((images + 1) / 2 - mean) / std).contiguous(memory_format=torch.channels_last)
@@ -46,7 +51,7 @@ class Perceptual(nn.Module, ABC):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Feature maps, each of unit length over its channels."""
-        x = _imagenet_scale(images)
+        x = imagenet_scale(images)
         maps = []
         for stage in self.stages:
             x = stage(x)
@@ -99,10 +104,10 @@ class ResNetFeatures(Perceptual):
 class Lpips(Perceptual):
     """LPIPS 0.1 on VGG-16 (Zhang et al., 2018), with the linear heads that torchmetrics ships."""
 
-    def __init__(self, file: str | None = None) -> None:
+    def __init__(self, file: str | None = None, option: str = _SETTING) -> None:
         super().__init__()
         layers = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
-        _load_weights(nn.ModuleDict({"features": layers}), "timm/vgg16.tv_in1k", file)
+        _load_weights(nn.ModuleDict({"features": layers}), "timm/vgg16.tv_in1k", file, option)
         cuts = (0, 4, 9, 16, 23, 30)
         self.stages = nn.ModuleList(layers[a:b] for a, b in zip(cuts, cuts[1:], strict=False))
         path = distribution("torchmetrics").locate_file(

@@ -12,9 +12,11 @@ from latentia.config.networks import ModelConfig
 from latentia.config.training import EncoderRun
 from latentia.core import Code
 from latentia.losses import offset_loss
-from latentia.models.inverter import Inverter, resize
+from latentia.models.inverter import Inverter
 from latentia.models.stylegan2 import StyleGAN2
+from latentia.networks.arcface import ArcFace
 from latentia.networks.encoders import E4eEncoder
+from latentia.networks.layers import resize
 from latentia.networks.pretrained import Lpips, ResNetFeatures
 from latentia.recipes.latent_critic import LatentJudge
 from latentia.training.recipe import Phase, Recipe, Terms
@@ -41,6 +43,7 @@ class InversionRecipe(Recipe):
         if run.losses.perceptual or run.losses.latent_perceptual:
             network = Lpips if run.perceptual == "lpips" else ResNetFeatures
             self.perceptual = network(run.perceptual_file)
+        self.identity = ArcFace.read(run.arcface_file) if run.losses.identity else None
         self.judge = LatentJudge(generator.shape.latent_size) if run.losses.critic else None
         self._reconstruct: Callable[..., tuple[Tensor, Terms]] = self._reconstruction
 
@@ -107,6 +110,9 @@ class InversionRecipe(Recipe):
                     self.perceptual(made), maps, self.run.focus
                 ).mean()
                 terms[f"{prefix}perceptual"] = perceptual * distance
+            if self.identity and not prefix:
+                cosine = self.identity.similarity(made, images).mean()
+                terms["identity"] = weights.identity * (1 - cosine)
             return terms
 
         latent, feature = model.read(images)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from latentia.config.training import FREE_ON_RESUME, RunConfig
 from latentia.errors import LatentiaError
@@ -76,10 +77,16 @@ class RunFolder:
         return dict(state)
 
     def _changes(self, state: Mapping[str, Any]) -> Iterator[str]:
-        before, now = _flat(state["config"]), _flat(self.config.model_dump(mode="json"))
-        for key, value in before.items():
-            if key.partition(".")[0] not in FREE_ON_RESUME and now.get(key) != value:
-                yield f"{key} = {value}, not {now.get(key)}"
+        try:
+            # Settings that the saved run did not know yet take their defaults.
+            saved = type(self.config)(**state["config"])
+        except ValidationError:
+            yield "another kind of model"
+            return
+        before, now = (_flat(config.model_dump(mode="json")) for config in (saved, self.config))
+        for key in before | now:
+            if key.partition(".")[0] not in FREE_ON_RESUME and now.get(key) != before.get(key):
+                yield f"{key} = {before.get(key)}, not {now.get(key)}"
         for name, fingerprint in self.inputs.items():
             if state["inputs"].get(name) != fingerprint:
                 yield f"different {name}"

@@ -1,7 +1,7 @@
 """Opening the model that a command names, and asking things of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,14 @@ def model_files(names: Sequence[str]) -> list[Path]:
 
 def batch_size(model: Decoder) -> int:
     """As many images as fit comfortably in a laptop's memory."""
-    return max(1, min(64, 512**2 // model.config.generator.size**2))
+    return max(1, min(64, 512**2 // model.size**2))
 
 
-def edit_offset(model: Decoder, edits: Sequence[str]) -> Tensor:
-    """The sum of edits written as NAME=STRENGTH."""
+def edit_offset(
+    model: Decoder, edits: Sequence[str], directions: Mapping[str, Tensor] | None = None
+) -> Tensor:
+    """The sum of edits written as NAME=STRENGTH, along the model's directions or these."""
+    directions = directions or model.directions
     offset = torch.zeros(model.latent_shape)
     for edit in edits:
         name, _, amount = (part.strip() for part in edit.rpartition("="))
@@ -53,11 +56,11 @@ def edit_offset(model: Decoder, edits: Sequence[str]) -> Tensor:
                 f"The edit {edit!r} is not NAME=STRENGTH with a strength from -{STRONGEST} to "
                 f"{STRONGEST}. Write it like smile=2 or age=-1.5."
             )
-        if name not in model.directions:
-            known = ", ".join(model.directions)
+        if name not in directions:
+            known = ", ".join(directions)
             mend = f"It has {known}." if known else "Add some with `latentia directions`."
             raise LatentiaError(f"The model has no direction {name!r}. {mend}")
-        offset += strength * model.directions[name]
+        offset += strength * directions[name]
     return offset
 
 

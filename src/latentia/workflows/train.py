@@ -2,17 +2,17 @@
 
 import signal
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
 from latentia.config.training import EncoderRun, GeneratorRun, Guided, RunConfig
-from latentia.core import Decoder
+from latentia.core import Codec, Decoder
 from latentia.images.dataset import ImageSet
 from latentia.images.sheet import sheet
-from latentia.images.sources import find_images
+from latentia.images.sources import Source
 from latentia.images.write import save_png, to_image
 from latentia.models.inverter import Inverter
 from latentia.models.stylegan2 import StyleGAN2
@@ -27,40 +27,22 @@ from latentia.training.recipe import Recipe
 from latentia.workflows.report import Reporter
 
 
-def train_generator(data: Sequence[Path], out: Path, run: GeneratorRun, reporter: Reporter) -> None:
-    """Train a StyleGAN2 generator into the folder `out`, or resume the run that is there."""
-    torch.manual_seed(run.seed)
-    recipe = (
-        GuidedRecipe(run, run.method)
-        if isinstance(run.method, Guided)
-        else AdversarialRecipe(run, run.method)
-    )
-    _train(recipe, data, run.generator.size, out, run, reporter, {})
-
-
-def train_encoder(
-    data: Sequence[Path], out: Path, model: Decoder, run: EncoderRun, reporter: Reporter
-) -> None:
-    """Train an encoder for `model`'s generator into the folder `out`, or resume doing so."""
-    generator = model.generator if isinstance(model, Inverter) else model
-    assert isinstance(generator, StyleGAN2)
-    torch.manual_seed(run.seed)
-    recipe = InversionRecipe(run, generator)
-    recipe.model.directions.update(model.directions)
-    inputs = {"generator weights": generator.fingerprint()}
-    _train(recipe, data, recipe.model.input_size, out, run, reporter, inputs)
-
-
-def _train(
-    recipe: Recipe,
-    data: Sequence[Path],
-    size: int,
+def train(
+    sources: Sequence[Source],
     out: Path,
     run: RunConfig,
     reporter: Reporter,
-    inputs: Mapping[str, str],
+    base: Decoder | None = None,
 ) -> None:
-    sources = find_images(data, reporter.fail)
+    """Train into the folder `out`, or resume the run that is there.
+
+    Args:
+        base: For an encoder, the model whose generator it inverts.
+    """
+    torch.manual_seed(run.seed)
+    recipe, inputs = _recipe(run, base)
+    model = recipe.result()
+    size = model.input_size if isinstance(model, Codec) else model.size
     images = ImageSet(reporter.track(sources, "Reading", len(sources)), size, reporter.fail)
     folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
     trainer = Trainer(recipe, images, run)
@@ -83,6 +65,19 @@ def _train(
                 reporter.note(f"Saved step {trainer.step}. The same command goes on from there.")
                 raise KeyboardInterrupt
     reporter.note(f"Wrote {folder.model}")
+
+
+def _recipe(run: RunConfig, base: Decoder | None) -> tuple[Recipe, dict[str, str]]:
+    """The run's recipe, and the fingerprints of what it starts from."""
+    if isinstance(run, GeneratorRun):
+        if isinstance(run.method, Guided):
+            return GuidedRecipe(run, run.method), {}
+        return AdversarialRecipe(run, run.method), {}
+    generator = base.generator if isinstance(base, Inverter) else base
+    assert isinstance(run, EncoderRun) and isinstance(generator, StyleGAN2) and base is not None
+    recipe = InversionRecipe(run, generator)
+    recipe.model.directions.update(base.directions)
+    return recipe, {"generator weights": generator.fingerprint()}
 
 
 def _publish(trainer: Trainer, folder: RunFolder) -> None:

@@ -9,18 +9,14 @@ from torch import Tensor
 from latentia.config.networks import Card, EncoderConfig, ModelConfig
 from latentia.core import Decoder
 from latentia.models.build import build_model
+from latentia.networks.backbones import published_name
 from latentia.store.container import prefixed, section
 from latentia.store.importers import rosinality
 from latentia.store.importers.rename import LayoutError, Rule, State, count, rename
 
 File = Mapping[str, Any]
 
-_UNITS = [(stage, unit) for stage, depth in enumerate((3, 4, 14, 3)) for unit in range(depth)]
 _BRANCH = ("bn1", "conv1", "bn2", "prelu", "conv2", "bn3")
-
-
-def _unit(index: str) -> str:
-    return "backbone.stages.{}.{}".format(*_UNITS[int(index)])
 
 
 def _block(number: str) -> str:
@@ -28,9 +24,7 @@ def _block(number: str) -> str:
 
 
 _E4E: list[Rule] = [
-    (r"input_layer", "backbone.stem"),
-    (r"body\.(\d+)\.res_layer", lambda m: f"{_unit(m[1])}.branch"),
-    (r"body\.(\d+)\.shortcut_layer", lambda m: f"{_unit(m[1])}.shortcut"),
+    (r"(input_layer|body\.\d+\.(res|shortcut)_layer).*", lambda m: published_name(m[0])),
     # The original counts its activations as layers.
     (r"styles\.(\d+)\.convs\.(\d+)", lambda m: f"heads.{m[1]}.convs.{int(m[2]) // 2}"),
     (r"styles", "heads"),

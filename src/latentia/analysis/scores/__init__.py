@@ -1,0 +1,1 @@
+"""Scores of images: pair by pair, and set against set."""

@@ -1,0 +1,80 @@
+"""A set of images as the extractors see it, and its distance from another."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from latentia.analysis.scores import distances
+from latentia.analysis.scores.features import Features, inception_score, tally_classes
+from latentia.analysis.scores.judges import Judges
+from latentia.networks.extractors import Inception
+
+Scores = dict[str, Any]
+# Each half of a set needs a picture and its neighbours.
+FEWEST = 2 * (distances.NEIGHBOURS + 1)
+
+
+class Collection:
+    """Add images in random order: the kept vectors and the halves are taken by position."""
+
+    def __init__(self, judges: Judges, batches: Iterable[Tensor] = ()) -> None:
+        self.judges = judges
+        self.features = {name: Features() for name in judges.extractors}
+        self.tally = torch.zeros(())
+        for images in batches:
+            self.add(images)
+
+    @torch.no_grad()
+    def add(self, images: Tensor) -> None:
+        for name, extractor in self.judges.extractors.items():
+            vectors = extractor(images.to(self.judges.device))
+            if isinstance(extractor, Inception):
+                logits = extractor.logits(vectors).cpu()
+                self.tally = self.tally + tally_classes(logits, self.features[name].count)
+            self.features[name].add(vectors.cpu())
+
+    def against(self, real: Self, floor: Scores | None = None) -> Scores:
+        """The scores of this set against `real`, beside the floor: by default, that of `real`."""
+        return self.scores(real) | {"floor": floor or real.floor}
+
+    def scores(self, real: Self) -> Scores:
+        return self._scores(self.features, real.features)
+
+    @cached_property
+    def floor(self) -> Scores:
+        """One half of this set against the other. The Inception Score is the whole set's."""
+        even, odd = ({k: x.half(side) for k, x in self.features.items()} for side in (0, 1))
+        return self._scores(even, odd)
+
+    def _scores(self, made: Mapping[str, Features], real: Mapping[str, Features]) -> Scores:
+        wants = self.judges.settings.wants
+        scores: Scores = {"counts": [next(iter(side.values())).count for side in (made, real)]}
+        if "dino" in made:
+            a, b = made["dino"], real["dino"]
+            measures = {
+                "frechet": lambda: distances.frechet(a.moments, b.moments),
+                "kernel": lambda: distances.kernel_distance(a.rows, b.rows),
+                "precision": lambda: distances.coverage(a.rows, b.rows),
+                "recall": lambda: distances.coverage(b.rows, a.rows),
+            }
+            scores |= {name: measures[name]() for name in wants(*measures)}
+        if "inception" in made and wants("fid"):
+            scores["fid"] = distances.frechet(made["inception"].moments, real["inception"].moments)
+        if "inception" in made and wants("inception_score"):
+            scores["inception_score"] = inception_score(self.tally)
+        return scores
+
+
+def small_sample_notes(judges: Judges, count: int) -> list[str]:
+    """A warning for each Fréchet distance that has fewer pictures than features."""
+    return [
+        f"{metric} has {count} pictures for {extractor.width} features, so it is biased far "
+        "upwards. Compare it only at equal counts, and with its floor."
+        for name, metric in (("dino", "frechet"), ("inception", "fid"))
+        if (extractor := judges.extractors.get(name))
+        and judges.settings.wants(metric)
+        and count <= extractor.width
+    ]

@@ -1,0 +1,113 @@
+"""`latentia evaluate` and `latentia study`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, AsJson, Images
+from latentia.cli.terminal import printable, terminal
+from latentia.errors import LatentiaError
+
+app = Typer()
+
+
+def _listed(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip().lower() for item in text.split(",")]
+
+
+@app.command()
+def evaluate(
+    images: Images,
+    model: Annotated[list[str] | None, Option(help=f"{MODEL_HELP} [default: faces64]")] = None,
+    against: Annotated[
+        list[Path] | None, Option(help="Real images to compare IMAGES with, in place of a model.")
+    ] = None,
+    train: Annotated[
+        list[Path] | None, Option(help="The training images, to look for copies. Repeatable.")
+    ] = None,
+    metrics: Annotated[str | None, Option(help="Only these, such as mse,ssim,frechet.")] = None,
+    parts: Annotated[
+        str | None, Option(help="Some of reconstruction,round_trip,editing,generation.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(help="NAME=STRENGTH for a round trip and curve. Repeatable.")
+    ] = None,
+    strengths: Annotated[str | None, Option(help="For the curves, such as -2,0,2.")] = None,
+    mask: Annotated[
+        str | None, Option(help="Also score with a part hidden, such as top=0.3 or centre=0.4.")
+    ] = None,
+    samples: Annotated[int | None, Option(help="How many; by default one per image.")] = None,
+    seed: Annotated[int | None, Option(help="Of the samples.")] = None,
+    limit: Annotated[int | None, Option(help="Score only so many images.")] = None,
+    size: Annotated[int | None, Option(help="Score at this side, not the model's input.")] = None,
+    statistics: Annotated[
+        Path | None, Option(help="Keep the real images' statistics in this file.")
+    ] = None,
+    dino_size: Annotated[int | None, Option(help="The side that DINOv2 reads.")] = None,
+    lpips_file: Annotated[str | None, Option(help="A copy of timm/vgg16.tv_in1k.")] = None,
+    dino_folder: Annotated[str | None, Option(help="A copy of facebook/dinov2-small.")] = None,
+    inception_file: Annotated[str | None, Option(help="A copy of FID's weights.")] = None,
+    arcface_file: Annotated[str | None, Option(help="model_ir_se50.pth, for identity.")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of these settings.")] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the scores, curves and pictures.")
+    ] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda…")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score reconstructions, round trips, edits and samples."""
+    from latentia.analysis.scores.judges import Judges
+    from latentia.config.evaluation import Evaluation
+    from latentia.config.resolve import checked, read_settings
+    from latentia.images.sources import find_images
+    from latentia.workflows.evaluation.evaluate import evaluate_model, evaluate_pictures
+    from latentia.workflows.evaluation.output import Folder, lines
+    from latentia.workflows.models import open_model
+
+    lists = dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
+    counts = dict(samples=samples, seed=seed, limit=limit, size=size, dino_size=dino_size)
+    files = dict(lpips_file=lpips_file, dino_folder=dino_folder, inception_file=inception_file)
+    hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
+    more = dict(arcface_file=arcface_file, edits=by, mask=hidden, device=device)
+    with terminal() as reporter:
+        if against and model:
+            raise LatentiaError("--against compares two sets without a model. Leave one out.")
+        asked = read_settings(config, {**lists, **counts, **files, **more})
+        settings = checked(Evaluation, asked | ({"parts": ["generation"]} if against else {}))
+        sources, real, known = (
+            find_images(paths or [], reporter.fail) for paths in (images, against, train)
+        )
+        folder = out and Folder(out, {source.path for source in (*sources, *real, *known)})
+        if against:
+            result = evaluate_pictures(sources, real, Judges(settings), reporter, known, statistics)
+        else:
+            decoder = open_model(model or DEFAULT_MODEL, settings.device)
+            result = evaluate_model(decoder, sources, Judges(settings), reporter, known, statistics)
+        shown = "\n".join(map(printable, lines(result.scores)))
+        echo(json.dumps(result.scores, indent=2) if as_json else shown)
+        if folder:
+            folder.write(result)
+            reporter.note(f"Wrote {folder.scores}, with its pictures beside it")
+
+
+@app.command()
+def study(
+    file: Annotated[Path, Argument(help="The study's TOML file.")],
+    out: Annotated[Path, Option(help="The folder for its runs and results.")],
+    setting: Annotated[
+        str | None, Option(help="One of the file's [settings]; by default the first.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(help="Where the file's paths start; by default its own folder.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train and score variants over seeds. The same command resumes."""
+    from latentia.workflows.study.conduct import conduct_study
+    from latentia.workflows.study.output import markdown
+
+    with terminal() as reporter:
+        summary = conduct_study(file, out, reporter, setting, data)
+        echo(json.dumps(summary, indent=2) if as_json else markdown(summary))

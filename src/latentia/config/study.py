@@ -1,0 +1,122 @@
+"""A study: variants of one run, each trained and scored over seeds."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from latentia.config.base import Config
+from latentia.config.evaluation import Evaluation
+from latentia.config.presets import Settings
+from latentia.config.resolve import Kind, checked, merge, read_settings
+from latentia.errors import LatentiaError
+
+_MOST_RUNS = 10_000
+
+
+class Training(Config):
+    """One `latentia train` command, without its images."""
+
+    train: Kind
+    # What --config would hold.
+    run: Settings = {}
+    # For an encoder: whose generator it inverts, or the run to train first for that.
+    model: "str | Training" = "faces64"
+
+
+class Variant(Training):
+    evaluate: Evaluation = Evaluation()
+
+
+class Study(Config):
+    title: str = ""
+    data: Annotated[tuple[str, ...], Field(min_length=1)]
+    # Train on only the first so many images.
+    data_count: PositiveInt | None = None
+    # Score on other images, or on the last `held_out` of the data, which are then not trained on.
+    test: tuple[str, ...] = ()
+    held_out: PositiveInt | None = None
+    seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0, 1, 2)
+    # With "sampling", each variant is trained once and only its samples are drawn anew.
+    seeds_vary: Literal["training", "sampling"] = "training"
+    variants: dict[str, Variant]
+    baseline: str
+    # The table's columns, as paths into the scores. With none, the usual ones that were measured.
+    report: tuple[str, ...] = ()
+
+    @field_validator("data", "test", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.test) == bool(self.held_out):
+            raise ValueError("give either test or held_out")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed is listed twice")
+        if self.baseline not in self.variants:
+            raise ValueError(f"the baseline must be one of {', '.join(self.variants)}")
+        if self.seeds_vary == "training" and any("seed" in v.run for v in self.variants.values()):
+            raise ValueError("run.seed would hide the seeds; list it under seeds")
+        return self
+
+
+def read_study(file: Path, setting: str | None = None) -> tuple[str, Study]:
+    """The study's name, and its settings with every variant written out in full."""
+    written = read_settings(file, {})
+    settings = _table(written, "settings", file)
+    setting = setting or next(iter(settings), None)
+    if setting is not None:
+        if setting not in settings:
+            known = f"Choose one of {', '.join(settings)}." if settings else "Leave --setting out."
+            raise LatentiaError(f"{file} has no setting {setting!r}. {known}")
+        written = merge(written, _table(settings, setting, file))
+    shared = {key: written.pop(key) for key in Variant.model_fields if key in written}
+    named, sweep = _table(written, "variants", file), _leaves(_table(written, "sweep", file))
+    named = {name: _table(named, name, file) for name in list(named)}
+    variants = {
+        name: merge(shared, changes) for name, changes in _crossed(named, sweep, file).items()
+    }
+    study = checked(Study, {"baseline": next(iter(variants))} | written | {"variants": variants})
+    return file.stem + (f"-{setting}" if setting else ""), study
+
+
+def _table(settings: Settings, key: str, file: Path) -> Settings:
+    """Take a table out of `settings`."""
+    table = settings.pop(key, {})
+    if not isinstance(table, dict):
+        raise LatentiaError(f"{key} in {file} must be a table. Write it as [{key}].")
+    return table
+
+
+def _leaves(table: Settings, prefix: str = "") -> Settings:
+    leaves: Settings = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict)
+        leaves |= _leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return leaves
+
+
+def _crossed(named: dict[str, Settings], sweep: Settings, file: Path) -> dict[str, Settings]:
+    """Each named variant at each point of the sweep."""
+    count = max(len(named), 1)
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values:
+            raise LatentiaError(f"sweep.{key} in {file} must be a list of one or more values.")
+        count *= len(values)
+    if count > _MOST_RUNS:
+        raise LatentiaError(f"{file} has {count} variants. Keep it to {_MOST_RUNS}.")
+    lasts = [key.rpartition(".")[2] for key in sweep]
+    labels = lasts if len(set(lasts)) == len(lasts) else list(sweep)
+    crossed = {}
+    for name, point in product(named or [""], product(*sweep.values())):
+        changes = named.get(name, {})
+        for key, value in zip(sweep, point, strict=True):
+            for level in reversed(key.split(".")):
+                value = {level: value}
+            changes = merge(changes, value)
+        words = [name, *(f"{label} {value}" for label, value in zip(labels, point, strict=True))]
+        crossed[", ".join(filter(None, words)) or "base"] = changes
+    return crossed

@@ -1,0 +1,138 @@
+"""The networks whose features compare one set of pictures with another."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from huggingface_hub import snapshot_download
+from torch import Tensor, nn
+
+from latentia.errors import LatentiaError
+from latentia.networks.pretrained import Unavailable, imagenet_scale
+
+DINO = "facebook/dinov2-small"
+DINO_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+# torch-fidelity and pytorch-fid publish this one file under two names.
+INCEPTION_SHA256 = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
+
+
+class Extractor(nn.Module, ABC):
+    """From pictures in [-1, 1] to vectors, (B, width). Pictures are first rounded to 8 bits."""
+
+    width: int
+
+    @abstractmethod
+    def describe(self, side: int) -> str:
+        """The network and all that is done to a picture of this side on its way in."""
+
+
+def _levels(images: Tensor) -> Tensor:
+    return ((images.float() + 1) * 127.5).round().clamp(0, 255)
+
+
+def _require_weights(path: Path, sha256: str, name: str) -> None:
+    """Other weights would give other figures under the same name."""
+    try:
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
+    if found != sha256:
+        raise LatentiaError(f"{path} does not hold the weights of {name}. Fetch them again.")
+
+
+@contextmanager
+def _scores_extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise Unavailable(
+            f"The package {error.name} is not installed. "
+            "In Latentia's folder, run: pip install '.[scores]'"
+        ) from error
+
+
+class Dino(Extractor):
+    """DINOv2-small's class token."""
+
+    width = 384
+
+    def __init__(
+        self, folder: str | None = None, side: int | None = None, precision: str = "float32"
+    ) -> None:
+        super().__init__()
+        with _scores_extra():
+            from transformers import Dinov2Model
+            from transformers.utils import logging
+
+        try:
+            files = ["config.json", "model.safetensors"]
+            path = Path(folder or snapshot_download(DINO, allow_patterns=files))
+        except Exception as error:  # The hub's client raises its HTTP library's types too.
+            raise Unavailable(
+                f"{DINO} could not be downloaded. Fetch its config.json and model.safetensors "
+                "from Hugging Face, and name their folder with --dino-folder."
+            ) from error
+        _require_weights(path / "model.safetensors", DINO_SHA256, DINO)
+        if not (path / "config.json").is_file():
+            raise LatentiaError(f"{path} holds no config.json. Fetch that of {DINO} too.")
+        logging.disable_progress_bar()
+        self.side, self.precision = side, precision
+        self.network = Dinov2Model.from_pretrained(path).to(getattr(torch, precision))
+        self.requires_grad_(False).eval()
+
+    def _reads(self, side: int) -> int:
+        return self.side or (98 if side <= 64 else 224)
+
+    def describe(self, side: int) -> str:
+        return f"{DINO} in {self.precision}, 8-bit pictures, bicubic to {self._reads(side)} px"
+
+    def tokens(self, images: Tensor) -> Tensor:
+        """The class token, then one for each patch: (B, 1 + patches, 384)."""
+        side, images = self._reads(images.shape[-1]), _levels(images) / 127.5 - 1
+        images = F.interpolate(images, side, mode="bicubic", antialias=images.shape[-1] > side)
+        return self.network(imagenet_scale(images).to(self.network.dtype)).last_hidden_state.float()
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.tokens(images)[:, 0]
+
+
+class Inception(Extractor):
+    """The Inception v3 of 2015-12-05 that defines FID, as torch-fidelity runs it."""
+
+    width = 2048
+
+    def __init__(self, file: str | None = None) -> None:
+        super().__init__()
+        with _scores_extra():
+            from torch_fidelity import feature_extractor_inceptionv3 as fidelity
+
+        url = fidelity.URL_INCEPTION_V3
+        name = url.rpartition("/")[2]
+        path = Path(file or Path(torch.hub.get_dir(), "checkpoints", name))
+        if not file and not path.exists():
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                torch.hub.download_url_to_file(url, str(path), INCEPTION_SHA256, progress=False)
+            except (OSError, RuntimeError) as error:
+                raise Unavailable(
+                    f"Inception's weights could not be downloaded. Fetch {url}, and name that "
+                    "file with --inception-file."
+                ) from error
+        # This check also keeps any other pickle from torch-fidelity, which would run it.
+        _require_weights(path, INCEPTION_SHA256, name)
+        self.network = fidelity.FeatureExtractorInceptionV3("inception", ["2048"], str(path))
+
+    def describe(self, side: int) -> str:
+        return "Inception v3 of 2015-12-05, 8-bit pictures, TensorFlow's bilinear to 299 px"
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.cat([self.network(part)[0] for part in _levels(images).byte().split(16)])
+
+    def logits(self, features: Tensor) -> Tensor:
+        """Without the last layer's bias, as in the original Inception Score."""
+        return features @ self.network.fc.weight.T

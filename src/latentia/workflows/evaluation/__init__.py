@@ -1,0 +1,1 @@
+"""Scoring a model on images, or one set of images against another."""

@@ -1,0 +1,136 @@
+"""What every part of an evaluation works with: the images, the judges and the references."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from latentia.analysis.moments import Moments
+from latentia.analysis.scores.collection import FEWEST, Collection, Scores, small_sample_notes
+from latentia.analysis.scores.judges import SET_METRICS, Judges
+from latentia.errors import LatentiaError
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import Source
+from latentia.networks.layers import resize
+from latentia.store.statistics import remembered
+from latentia.workflows.report import Reporter
+
+SHOWN = 8
+_CACHE_BYTES = 64 << 20
+
+
+class Tally:
+    """The running mean and deviation of each per-image score."""
+
+    def __init__(self) -> None:
+        self._moments: dict[str, Moments] = {}
+
+    def add(self, scores: Mapping[str, Tensor]) -> None:
+        for name, values in scores.items():
+            if not values.isfinite().all():
+                raise LatentiaError(f"The model's output has no finite {name}. Use another copy.")
+            new = Moments.of(values.cpu()[:, None])
+            self._moments[name] = self._moments[name] + new if name in self._moments else new
+
+    def result(self) -> Scores:
+        return {k: {"mean": float(x.mean), "std": float(x.std)} for k, x in self._moments.items()}
+
+
+class Bench:
+    """Real images are read as training reads them, then resized exactly as made ones are.
+
+    Attributes:
+        pictures: The first few of each kind of picture that was scored.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        input_size: int,
+        judges: Judges,
+        reporter: Reporter,
+        statistics: Path | None = None,
+    ) -> None:
+        self.judges, self.settings, self.reporter = judges, judges.settings, reporter
+        self.input_size, self.size = input_size, self.settings.size or input_size
+        self.statistics = statistics
+        self.missing = judges.missing(self.size)
+        self.images = self.read(sources, self.settings.limit)
+        self.pictures: dict[str, Tensor] = {}
+        self.notes: list[str] = []
+        self.compares = bool(judges.extractors)
+        self.require_sets(len(self.images))
+
+    def read(self, sources: Sequence[Source], limit: int | None = None) -> ImageSet:
+        """The images in a fixed random order, so that any stretch of them is a fair sample."""
+        chosen = random.Random(0).sample(sources, len(sources))[:limit]
+        tracked = self.reporter.track(chosen, "Reading", len(chosen))
+        return ImageSet(tracked, self.input_size, self.reporter.fail, _CACHE_BYTES)
+
+    def require_sets(self, count: int) -> None:
+        """Give up the set-against-set scores if a set of `count` is too small for them."""
+        if self.compares and count < FEWEST:
+            names = (name for key in self.judges.extractors for name in SET_METRICS[key])
+            cause = f"Comparing sets needs {FEWEST} or more images in each, and one has {count}."
+            if self.settings.metrics:
+                raise LatentiaError(f"{cause} Give more images.")
+            self.missing |= dict.fromkeys(self.settings.wants(*names), cause)
+            self.compares = False
+
+    @property
+    def batch_size(self) -> int:
+        return max(1, min(50, 512**2 // max(self.size, self.input_size) ** 2))
+
+    def batches(self, images: ImageSet, label: str, limit: int | None = None) -> Iterator[Tensor]:
+        """The images at the model's input size."""
+        indices = range(len(images))[:limit]
+        starts = indices[:: self.batch_size]
+        for start in self.reporter.track(starts, label, len(starts)):
+            yield images.batch(indices[start : start + self.batch_size]).to(self.judges.device)
+
+    def scored(self, images: Tensor, shown_as: str | None = None) -> Tensor:
+        """Pictures as they are scored: clipped, and at the scoring size."""
+        images = resize(images.float().clamp(-1, 1), self.size)
+        if shown_as is not None:
+            earlier = self.pictures.get(shown_as, images[:0].cpu())
+            self.pictures[shown_as] = torch.cat((earlier, images[: SHOWN - len(earlier)].cpu()))
+        return images
+
+    def collection(self) -> Collection | None:
+        return Collection(self.judges) if self.compares else None
+
+    @property
+    def preprocessing(self) -> str:
+        read = f"central square, antialiased bilinear to {self.input_size} px, sRGB"
+        return read + (f"; then resized to {self.size} px" if self.size != self.input_size else "")
+
+    def reference(
+        self, images: ImageSet, limit: int | None = None, file: Path | None = None
+    ) -> Collection:
+        """The statistics of real images, from disk if they were made before."""
+        making = {
+            "preprocessing": self.preprocessing,
+            **{name: net.describe(self.size) for name, net in self.judges.extractors.items()},
+            "image count": str(len(range(len(images))[:limit])),
+            "images' checksum": images.fingerprint[:16],
+        }
+        batches = map(self.scored, self.batches(images, "Reference", limit))
+        return remembered(making, self.judges, lambda: Collection(self.judges, batches), file)
+
+    @cached_property
+    def real(self) -> Collection:
+        return self.reference(self.images, file=self.statistics)
+
+    def account(self, fewest: int) -> Scores:
+        """How the scores were made. `fewest` is the size of the smallest set compared."""
+        methods = self.judges.methods(self.size)
+        return {
+            "size": self.size,
+            "preprocessing": self.preprocessing,
+            "methods": {name: text for name, text in methods.items() if name not in self.missing},
+            "missing": self.missing,
+            "notes": self.notes + small_sample_notes(self.judges, fewest) * self.compares,
+        }

@@ -1,0 +1,135 @@
+"""The parts of an evaluation, put together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from latentia.analysis.directions import leading_directions
+from latentia.analysis.scores.collection import Scores
+from latentia.analysis.scores.judges import Judges
+from latentia.core import Codec, Decoder
+from latentia.errors import LatentiaError
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import Source
+from latentia.workflows.batch import each_photo
+from latentia.workflows.evaluation import paired
+from latentia.workflows.evaluation.bench import SHOWN, Bench
+from latentia.workflows.evaluation.generation import generation, samples
+from latentia.workflows.models import edit_offset
+from latentia.workflows.report import Reporter
+
+_COMPONENTS = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    """Scores as plain values, and a few pictures of each kind that was scored."""
+
+    scores: Scores
+    pictures: dict[str, Tensor]
+
+
+@torch.no_grad()
+def evaluate_model(
+    model: Decoder,
+    sources: Sequence[Source],
+    judges: Judges,
+    reporter: Reporter,
+    training: Sequence[Source] = (),
+    statistics: Path | None = None,
+) -> Result:
+    """Score `model` on images that it was not trained on."""
+    settings, model = judges.settings, model.to(judges.device)
+    codec = model if isinstance(model, Codec) else None
+    moves = _moves(model, judges) if codec else ({}, {})
+    bench = Bench(sources, codec.input_size if codec else model.size, judges, reporter, statistics)
+    known = _training(bench, training) if "generation" in settings.parts else None
+    bench.scored(bench.images.batch(range(len(bench.images))[:SHOWN]), "input")
+    if model.config.card.faces:
+        bench.notes.append("The model is for aligned faces, and the images are taken as such.")
+    scores: Scores = {"count": len(bench.images)}
+    reconstructed, count = None, settings.samples or len(bench.images)
+    if codec:
+        directions, offsets = moves
+        if {"reconstruction", "editing"} & set(settings.parts):
+            scores["reconstruction"], reconstructed = paired.reconstruction(bench, codec)
+        if settings.mask:
+            scores["masked"] = paired.masked(bench, codec, settings.mask, [*offsets.values()][0])
+        if "round_trip" in settings.parts:
+            scores["round_trip"], scores["round_trips"] = paired.round_trips(bench, codec, offsets)
+        if "editing" in settings.parts:
+            scores["editing"] = paired.editing(bench, codec, directions, scores["reconstruction"])
+    else:
+        bench.notes.append("The model has no encoder, so only its samples are scored.")
+    if "generation" in settings.parts and (bench.compares or known and settings.wants("nearest")):
+        made = samples(bench, model, count)
+        scores["generation"] = generation(bench, made, count, known, codec, reconstructed)
+    if len(scores) == 1:
+        causes = " ".join(dict.fromkeys([*bench.missing.values(), *bench.notes]))
+        raise LatentiaError(f"None of the scores asked for can be given. {causes}".strip())
+    facts = {"decoder": model.fingerprint(), "seed": settings.seed}
+    return Result(scores | facts | bench.account(min(count, len(bench.images))), bench.pictures)
+
+
+@torch.no_grad()
+def evaluate_pictures(
+    made: Sequence[Source],
+    real: Sequence[Source],
+    judges: Judges,
+    reporter: Reporter,
+    training: Sequence[Source] = (),
+    statistics: Path | None = None,
+) -> Result:
+    """Score one set of pictures against another, at the size of the first made one."""
+    sides = each_photo(made, lambda photo, _: min(photo.image.size), "Reading", Reporter())
+    side = next((side for _, side in sides), 8)
+    bench = Bench(
+        real, judges.settings.size or max(8, min(side, 1024)), judges, reporter, statistics
+    )
+    pictures, known = bench.read(made, judges.settings.limit), _training(bench, training)
+    bench.require_sets(len(pictures))
+    if not bench.compares and not (known and judges.settings.wants("nearest")):
+        causes = " ".join(dict.fromkeys(bench.missing.values())) or "Ask for frechet or fid."
+        raise LatentiaError(f"The two sets cannot be compared. {causes}")
+    bench.scored(bench.images.batch(range(len(bench.images))[:SHOWN]), "input")
+    batches = (bench.scored(images, "samples") for images in bench.batches(pictures, "Scoring"))
+    scores = {
+        "count": len(pictures),
+        "generation": generation(bench, batches, len(pictures), known),
+    }
+    return Result(scores | bench.account(min(len(pictures), len(bench.images))), bench.pictures)
+
+
+def _training(bench: Bench, sources: Sequence[Source]) -> ImageSet | None:
+    if sources:
+        images = bench.read(sources)
+        bench.require_sets(len(images))
+        return images
+    if bench.settings.wants("nearest"):
+        cause = "Closeness to the training images needs them. Name them with --train."
+        if bench.settings.metrics:
+            raise LatentiaError(cause)
+        bench.missing["nearest"] = cause
+    return None
+
+
+def _moves(model: Decoder, judges: Judges) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The directions to draw curves for, and the offset of each round trip."""
+    settings, directions = judges.settings, model.directions
+    if not settings.mask and not {"round_trip", "editing"} & set(settings.parts):
+        return {}, {}
+    if not directions:
+        count = max(16, min(1000, 2**24 // prod(model.latent_shape)))
+        latents = model.sample(count, torch.Generator().manual_seed(0)).cpu()
+        found = leading_directions(latents, _COMPONENTS)
+        directions = {f"pc{index}": direction for index, direction in enumerate(found)}
+        if not directions:
+            raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")
+    edits = settings.edits or [f"{name}=2" for name in directions]
+    offsets = {edit: edit_offset(model, [edit], directions) for edit in edits}
+    named = {edit.rpartition("=")[0].strip() for edit in edits}
+    return {name: x for name, x in directions.items() if name in named}, offsets

@@ -1,0 +1,101 @@
+"""Scores of a model's samples."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from latentia.analysis.scores.collection import Collection, Scores
+from latentia.analysis.scores.distances import nearest
+from latentia.analysis.scores.features import KEPT
+from latentia.core import Code, Codec, Decoder
+from latentia.images.dataset import ImageSet
+from latentia.networks.layers import resize
+from latentia.workflows.evaluation.bench import Bench
+
+_THUMBNAIL = 32
+_THUMBNAILS = 2_000
+
+
+def samples(bench: Bench, model: Decoder, count: int) -> Iterator[Tensor]:
+    rng = torch.Generator().manual_seed(bench.settings.seed)
+    starts = range(0, count, bench.batch_size)
+    for start in bench.reporter.track(starts, "Sampling", len(starts)):
+        latents = model.sample(min(bench.batch_size, count - start), rng)
+        yield bench.scored(model.decode(Code(latents)), "samples")
+
+
+def reconstructions(bench: Bench, model: Codec, images: ImageSet, limit: int | None) -> Collection:
+    batches = bench.batches(images, "Reconstructing", limit)
+    return Collection(bench.judges, (bench.scored(model.decode(model.encode(x))) for x in batches))
+
+
+def generation(
+    bench: Bench,
+    made: Iterator[Tensor],
+    count: int,
+    training: ImageSet | None,
+    codec: Codec | None = None,
+    reconstructed: Collection | None = None,
+) -> Scores:
+    """The scores of `count` made pictures against each reference that there is.
+
+    Args:
+        reconstructed: The codec's reconstructions of the bench's images, if already collected.
+    """
+    collection = bench.collection()
+    thumbnails: list[Tensor] = []
+    for images in made:
+        if collection:
+            collection.add(images)
+        if len(thumbnails) * bench.batch_size < _THUMBNAILS:
+            thumbnails.append(_thumbnails(images))
+    scores: Scores = {"count": count}
+    against = bench.settings.against if collection else ()
+    if collection and "real" in against:
+        # As many training images as samples make a floor at the very same counts.
+        enough = training and len(training) >= count
+        floor = bench.reference(training, count).scores(bench.real) if training and enough else None
+        scores["real"] = collection.against(bench.real, floor)
+    if collection and codec and "reconstructions" in against:
+        own = reconstructed or reconstructions(bench, codec, bench.images, None)
+        scores["reconstructions"] = collection.against(own)
+    if collection and training and "training" in against:
+        scores["training"] = collection.against(bench.reference(training))
+    if collection and training and codec and "training_reconstructions" in against:
+        own = reconstructions(bench, codec, training, count)
+        scores["training_reconstructions"] = collection.against(own)
+    if training and bench.settings.wants("nearest"):
+        scores["nearest"] = _closeness(bench, torch.cat(thumbnails), collection, training)
+    return scores
+
+
+def _thumbnails(images: Tensor) -> Tensor:
+    return resize(images, min(_THUMBNAIL, images.shape[-1])).flatten(1).cpu()
+
+
+def _closeness(
+    bench: Bench, made: Tensor, collection: Collection | None, training: ImageSet
+) -> Scores:
+    """How near samples lie to training images, beside how near unseen real images do."""
+    batches = bench.batches(bench.images, "Shrinking", _THUMBNAILS)
+    queries = torch.cat([made, *(_thumbnails(bench.scored(images)) for images in batches)])
+    gaps = torch.full((len(queries),), torch.inf)
+    for images in map(bench.scored, bench.batches(training, "Searching")):
+        both_ways = _thumbnails(torch.cat((images, images.flip(3))))
+        gaps = gaps.minimum(nearest(queries, both_ways) / queries.shape[1])
+    scores = {"pixels": _beside(gaps[: len(made)], gaps[len(made) :], len(training))}
+    if collection and "dino" in collection.features:
+        known = bench.reference(training).features["dino"].rows
+        ours, real = (nearest(x.features["dino"].rows, known) for x in (collection, bench.real))
+        scores["dino"] = _beside(ours, real, min(len(training), KEPT))
+    return scores
+
+
+def _beside(made: Tensor, real: Tensor, training: int) -> Scores:
+    return {
+        "counts": [len(made), training],
+        "median": float(made.median()),
+        "closer": float((made < real.quantile(0.01)).float().mean()),
+        "floor": {"counts": [len(real), training], "median": float(real.median())},
+    }

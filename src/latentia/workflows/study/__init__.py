@@ -1,0 +1,1 @@
+"""Training and scoring variants of a run over seeds."""

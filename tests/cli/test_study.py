@@ -1,0 +1,141 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from filelock import FileLock
+from scipy import stats
+from support import fill, run
+
+from latentia.config.study import read_study
+from latentia.workflows.study import runs
+
+STUDY = """
+title = "Rates <b>"
+train = "encoder"
+model = "tiny.safetensors"
+data = "images"
+held_out = 4
+seeds = [0, 1]
+
+[run]
+steps = 6
+batch_size = 4
+save_every = 2
+losses = { perceptual = 0, latent_perceptual = 0 }
+
+[evaluate]
+metrics = ["mse"]
+strengths = [0, 2]
+
+[variants.slow]
+run.learning_rate = 1e-5
+
+[variants."fast | $_$"]
+run.learning_rate = 1e-2
+"""
+
+
+@pytest.fixture
+def file(tmp_path, model_file):
+    fill(tmp_path / "images", 12)
+    (tmp_path / "rates.toml").write_text(STUDY)
+    return tmp_path / "rates.toml"
+
+
+def stamps(out):
+    return {
+        done.parent.name: (done.parent / "model.safetensors").stat().st_mtime_ns
+        for done in out.glob("runs/*/finished")
+    }
+
+
+def test_a_killed_study_finishes_without_redoing_runs(file, tmp_path):
+    out = tmp_path / "killed"
+    with subprocess.Popen([sys.executable, "-m", "latentia", "study", file, "--out", out]) as first:
+        while len(list(out.glob("runs/*/checkpoint.pt"))) < 3 and first.poll() is None:
+            time.sleep(0.01)
+        first.kill()
+    before = stamps(out)
+    result = run("study", file, "--out", out)
+    assert len(before) == 2 and before.items() < stamps(out).items()
+    assert result.stderr.count("already finished") == 2 and "resuming from step" in result.stderr
+
+    whole = json.loads(run("study", file, "--out", tmp_path / "whole", "--json").stdout)
+    assert json.loads((out / "rates.json").read_text())["variants"] == whole["variants"]
+    slow, fast = (v["figures"]["reconstruction.mse"] for v in whole["variants"].values())
+    wanted = stats.ttest_rel(fast["values"], slow["values"]).confidence_interval()
+    assert fast["difference"]["interval"] == pytest.approx(list(wanted))
+    assert slow["values"][0] != slow["values"][1]
+    table = (out / "rates.md").read_text()
+    assert r"fast \| \$\_\$" in table and "<b>" not in table and "4 images" in table
+    kinds = {path.stem for path in out.glob("*.png")}
+    assert kinds == {f"rates-{k}" for k in ("plots", "editing", "reconstructions", "edits")}
+
+
+def test_only_what_changed_is_trained_or_scored_again(file, tmp_path):
+    out, text = tmp_path / "out", STUDY.replace("[0, 1]", "[0]")
+    file.write_text(text)
+    assert "untested" in run("study", file, "--out", out).stdout
+    before = stamps(out)
+    file.write_text(text.replace('["mse"]', '["mse", "ssim"]'))
+    assert "reconstruction.ssim" in run("study", file, "--out", out).stdout
+    assert stamps(out) == before
+    file.write_text(text.replace("1e-2", "2e-2"))
+    run("study", file, "--out", out)
+    assert len(stamps(out)) == 3 and before.items() < stamps(out).items()
+    (tmp_path / "images" / "000.jpg").unlink()
+    run("study", file, "--out", out)
+    assert len(stamps(out)) == 5
+
+
+def test_a_run_that_another_process_holds_is_left_for_last(file, tmp_path, monkeypatch):
+    file.write_text(STUDY.replace("[0, 1]", "[0]"))
+    held, order, result, trials = [], [], runs.Runner._result, runs.Runner.trials
+
+    def hold_the_first(self):
+        found = trials(self)
+        found[0].run.folder.mkdir(parents=True)
+        held.append(FileLock(found[0].run.folder / ".study-lock"))
+        held[0].acquire()
+        return found
+
+    def release(self, trial):
+        order.append(trial.variant)
+        held[0].release()
+        return result(self, trial)
+
+    monkeypatch.setattr(runs.Runner, "trials", hold_the_first)
+    monkeypatch.setattr(runs.Runner, "_result", release)
+    run("study", file, "--out", tmp_path / "out")
+    assert order == ["fast | $_$", "slow"]
+
+
+def test_settings_variants_and_sweeps_combine(tmp_path):
+    more = "[sweep]\nrun.batch_size = [2, 8]\n[settings.small]\n[settings.paper]\nrun.steps = 9"
+    (tmp_path / "s.toml").write_bytes(f"\ufeff{STUDY}{more}".replace("\n", "\r\n").encode())
+    assert read_study(tmp_path / "s.toml")[0] == "s-small"
+    name, study = read_study(tmp_path / "s.toml", "paper")
+    assert (name, study.baseline, len(study.variants)) == ("s-paper", "slow, batch_size 2", 4)
+    last = study.variants["fast | $_$, batch_size 8"].run
+    assert (last["steps"], last["batch_size"], last["learning_rate"]) == (9, 8, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("run.learning_rate = 1e-2", "run.learning_rat = 1", "no setting learning_rat"),
+        ("held_out = 4", "held_out = 12", "of only 12"),
+        ("held_out = 4", "", "either test or held_out"),
+        ("held_out = 4", "held_out = 4\nbaseline = 'quick'", "one of slow"),
+        ("[0, 1]", "[1, 1]", "twice"),
+        ('["mse"]', '["identity"]', "ArcFace"),
+        ('["mse"]', '["mse"]\nedits = ["smile=2"]', "no direction 'smile'"),
+        ("held_out = 4", "held_out = 4\nsweep = 3", "must be a table"),
+    ],
+)
+def test_a_faulty_study_is_refused_before_any_training(file, tmp_path, old, new, cause):
+    file.write_text(STUDY.replace(old, new))
+    assert cause in run("study", file, "--out", tmp_path / "out", fails=True).stderr
+    assert not list(tmp_path.glob("out/**/*.pt"))
