@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 RUN := runs/faces64
 
-.PHONY: demo test lint faces64 faces64-scores
+.PHONY: demo test lint faces64 faces64-scores studies
 
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
@@ -18,10 +18,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
 # glibc then keeps freed memory rather than faulting it in again at every step.
-faces64: export MALLOC_MMAP_THRESHOLD_ = 2000000000
-faces64: export MALLOC_TRIM_THRESHOLD_ = 4000000000
+faces64 studies: export MALLOC_MMAP_THRESHOLD_ = 2000000000
+faces64 studies: export MALLOC_TRIM_THRESHOLD_ = 4000000000
+
+# Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
 faces64: .venv/installed
 	$(BIN)/latentia train stylegan2 $(DATA)/ffhq64_train.zip --out $(RUN)/generator \
 		--config recipes/faces64/generator.toml --compile
@@ -36,6 +37,17 @@ faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
 		--samples 2000 --mask top=0.25 --out $(RUN)/scores
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
+
+# The small setting of every study, into runs/studies. It resumes if stopped.
+studies: .venv/installed runs/data/fashion_test.zip
+	$(BIN)/python studies/figure1_gamma.py runs/studies/figure1-gamma.png
+	for study in $(filter-out %.base.toml %-fashion.toml,$(wildcard studies/*.toml)); do \
+		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \
+	done
+	$(BIN)/latentia study studies/comparison-fashion.toml --data runs/data --out runs/studies
+
+runs/data/fashion_test.zip: | .venv/installed
+	$(BIN)/python studies/fashion_mnist.py runs/data
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

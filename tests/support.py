@@ -6,9 +6,11 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from latentia.cli import app
+from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.images.read import read_photo
 from latentia.images.sources import Source
+from latentia.models.build import new_model
 from latentia.models.inverter import Inverter
 
 TINY_GENERATOR = {"widths": (16, 16, 8), "latent_size": 12, "mapping_layers": 2}
@@ -19,6 +21,15 @@ TINY_ENCODER = {
     "depths": (1, 1, 1, 1),
     "feature_layer": 1,
     "feature_stage": 1,
+}
+TINY_QUANTISED = {
+    "width": 8,
+    "residual_width": 4,
+    "blocks": 1,
+    "code_size": 3,
+    "codes": 16,
+    "prior_width": 8,
+    "prior_blocks": 1,
 }
 
 
@@ -32,6 +43,19 @@ def tiny_model(seed=0, **encoder):
     for parameter in model.parameters():
         parameter += 0.1 * torch.randn_like(parameter)
     model.directions["wobble"] = 0.3 * torch.randn(model.latent_shape)
+    return model
+
+
+def tiny_autoencoder(kind, grey=False):
+    """The same for an autoencoder."""
+    torch.manual_seed(0)
+    shape = TINY_QUANTISED if kind == "vqvae2" else {"widths": (4, 8), "latent_size": 6}
+    config = AutoencoderConfig(autoencoder={"kind": kind, "size": 16, **shape}, grey=grey)
+    model = new_model(config).requires_grad_(False).eval()
+    for name, tensor in model.state_dict().items():
+        if tensor.is_floating_point():
+            tensor += 0.2 * (torch.rand_like if "shares" in name else torch.randn_like)(tensor)
+    model.directions["wobble"] = 2 * torch.randn(model.latent_shape)
     return model
 
 

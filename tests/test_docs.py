@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from latentia.config.resolve import generator_run
+from latentia.config.networks import ModelConfig
+from latentia.config.resolve import generator_run, plan_run
 from latentia.config.study import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STUDIES = [file for file in sorted(ROOT.glob("studies/*.toml")) if ".base" not in file.name]
 
 
 def example(page, language):
@@ -43,3 +45,13 @@ def test_the_scorer_example_scores():
 def test_the_study_example_is_accepted(tmp_path):
     (tmp_path / "rates.toml").write_text(example("studies.md", "toml"))
     assert len(read_study(tmp_path / "rates.toml")[1].variants) == 4
+
+
+@pytest.mark.parametrize("setting", ["small", "paper"])
+@pytest.mark.parametrize("file", STUDIES, ids=lambda file: file.stem)
+def test_every_study_is_accepted(file, setting):
+    study = read_study(file, setting)[1]
+    base = ModelConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
+    runs = [plan_run(each.train, each.run, base) for each in study.variants.values()]
+    trials = {(run, each.evaluate) for run, each in zip(runs, study.variants.values(), strict=True)}
+    assert len(trials) == len(study.variants)

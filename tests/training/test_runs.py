@@ -2,8 +2,9 @@ import os
 import signal
 
 import pytest
+import torch
 from filelock import FileLock
-from support import fill, run
+from support import fill, run, tiny_model
 
 import latentia
 from latentia.training.loop import Trainer
@@ -18,6 +19,11 @@ KINDS = {
     ),
     "fse": ("encoder", "detail_ramp = 5"),
     "e4e": ("encoder", "preset = 'quick-e4e'\nrows_start = 2\nrows_every = 2"),
+    "fine-tuned": ("encoder", "fine_tune = true\nregulariser = {kind = 'gaussian', window = 12}"),
+    "ae": ("ae", "regulariser.window = 12"),
+    "vae": ("vae", "regulariser.kind = 'sigreg'"),
+    "vqvae2": ("vqvae2", "prior_start = 3"),
+    "two stages": ("vqvae2", "prior_start = 3\ntwo_stages = true"),
 }
 
 
@@ -61,7 +67,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, train, kind):
     assert curves[0] == curves[1]
     grids = sorted(path.name for path in (tmp_path / "parts" / "samples").iterdir())
     assert grids == [f"{step:07}.png" for step in (5, 6, 8, 9)]
-    assert latentia.load(tmp_path / "parts").config.generator.size == 16
+    assert latentia.load(tmp_path / "parts").size == 16
 
 
 def test_a_changed_run_is_refused_and_left_alone(tmp_path, train):
@@ -76,10 +82,31 @@ def test_a_changed_run_is_refused_and_left_alone(tmp_path, train):
     assert weights(tmp_path / "run") == before
 
 
+def test_a_setting_that_a_checkpoint_predates_counts_as_its_default(tmp_path, train):
+    train("run", 1, kind="fse")
+    state = torch.load(tmp_path / "run" / "checkpoint.pt")
+    del state["config"]["regulariser"]
+    torch.save(state, tmp_path / "run" / "checkpoint.pt")
+    changed = train("run", 2, "--regulariser", "greg", kind="fse", fails=True)
+    assert "regulariser.kind = none, not greg" in changed.stderr
+    assert "another kind of model" in train("run", 2, kind="ae", fails=True).stderr
+    assert "resuming from step 1" in train("run", 2, kind="fse").stderr
+
+
+def test_fine_tuning_starts_from_the_encoder_and_keeps_stored_codes_valid(
+    tmp_path, train, model_file
+):
+    latentia.save_model(base := tiny_model(detail_channels=3), model_file)
+    train("run", 2, kind="fine-tuned")
+    tuned = latentia.load(tmp_path / "run")
+    assert tuned.fingerprint() == base.fingerprint() and tuned.config.encoder == base.config.encoder
+    assert 0 < (tuned.encoder.heads.weight - base.encoder.heads.weight).abs().max() < 0.01
+
+
 def test_a_nan_names_its_step_and_term_and_spares_the_checkpoint(tmp_path, train):
     result = train("run", 30, "--save-every", 1, extra="learning_rate = 1e30", fails=True)
     assert "The loss generator/pixel became nan at step 2" in result.stderr
-    assert latentia.load(tmp_path / "run").config.generator.size == 16
+    assert latentia.load(tmp_path / "run").size == 16
 
 
 def test_ctrl_c_saves_at_the_end_of_the_step(tmp_path, train, monkeypatch):

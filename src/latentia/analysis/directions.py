@@ -1,6 +1,7 @@
 """Finding directions in a latent space. Each comes back one standard deviation long."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
+from latentia.core import Decoder
 from latentia.errors import LatentiaError
 
 Values = NDArray[np.float64]
@@ -30,8 +32,11 @@ def principal_axes(vectors: Tensor) -> tuple[Tensor, Tensor]:
     return axes[kept].float(), (singular[kept] / (len(vectors) - 1) ** 0.5).float()
 
 
-def leading_directions(latents: Tensor, count: int) -> list[Tensor]:
-    """The leading principal components of whole latents, (N, ...)."""
+def leading_directions(model: Decoder, count: int) -> list[Tensor]:
+    """The leading principal components of the whole latents that the model's prior draws."""
+    most = 200 if len(model.latent_shape) > 2 else 10_000
+    draws = max(16, min(most, 2**21 // prod(model.latent_shape)))
+    latents = model.sample(draws, torch.Generator().manual_seed(0)).cpu()
     axes, spreads = (x[:count] for x in principal_axes(latents.flatten(1)))
     return list((axes * spreads[:, None]).unflatten(1, latents.shape[1:]))
 

@@ -104,3 +104,21 @@ def sample(
     with terminal() as reporter:
         decoder = open_model(model, device)
         reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation))
+
+
+@app.command()
+def interpolate(
+    images: Images,
+    out: OutFolder,
+    steps: Annotated[int, Option(min=1, max=10_000, help="From each image to the next.")] = 8,
+    model: Model = DEFAULT_MODEL,
+    aligned: Aligned = None,
+    device: Device = "auto",
+) -> None:
+    """Blend each image into the next, through their codes."""
+    from latentia.workflows.codes import interpolate_images
+    from latentia.workflows.models import open_codec
+
+    with terminal() as reporter:
+        codec = open_codec(model, device)
+        reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned))

@@ -29,7 +29,7 @@ def evaluate(
     ] = None,
     metrics: Annotated[str | None, Option(help="Only these, such as mse,ssim,frechet.")] = None,
     parts: Annotated[
-        str | None, Option(help="Some of reconstruction,round_trip,editing,generation.")
+        str | None, Option(help="Some of reconstruction,round_trip,editing,generation,latent.")
     ] = None,
     by: Annotated[
         list[str] | None, Option(help="NAME=STRENGTH for a round trip and curve. Repeatable.")
@@ -40,6 +40,7 @@ def evaluate(
     ] = None,
     samples: Annotated[int | None, Option(help="How many; by default one per image.")] = None,
     seed: Annotated[int | None, Option(help="Of the samples.")] = None,
+    prior: Annotated[str | None, Option(help="Sample from this prior, fitted to --train.")] = None,
     limit: Annotated[int | None, Option(help="Score only so many images.")] = None,
     size: Annotated[int | None, Option(help="Score at this side, not the model's input.")] = None,
     statistics: Annotated[
@@ -70,7 +71,7 @@ def evaluate(
     counts = dict(samples=samples, seed=seed, limit=limit, size=size, dino_size=dino_size)
     files = dict(lpips_file=lpips_file, dino_folder=dino_folder, inception_file=inception_file)
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
-    more = dict(arcface_file=arcface_file, edits=by, mask=hidden, device=device)
+    more = dict(arcface_file=arcface_file, edits=by, mask=hidden, prior=prior, device=device)
     with terminal() as reporter:
         if against and model:
             raise LatentiaError("--against compares two sets without a model. Leave one out.")

@@ -1,24 +1,94 @@
 """`latentia train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
 from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Images
 from latentia.cli.terminal import terminal
 
+if TYPE_CHECKING:
+    from latentia.config.resolve import Kind
+
 app = Typer(help="Train a model on your images. The same command resumes.", no_args_is_help=True)
 
 Run = Annotated[Path, Option("--out", help="The run's folder; gets model.safetensors.")]
 Config = Annotated[Path | None, Option(help="A TOML file that changes the preset.")]
-Size = Annotated[int | None, Option(help="The image side: 8, 16, … 1024.")]
+Size = Annotated[str | None, Option(metavar="INTEGER", help="The image side, from 8 to 1024.")]
 Steps = Annotated[int | None, Option(help="Train up to this step.")]
 BatchSize = Annotated[int | None, Option(help="Images per step.")]
 Seed = Annotated[int | None, Option(help="Fixes the start, the data order and all noise.")]
 SaveEvery = Annotated[int | None, Option(help="Steps between checkpoints.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda…")]
 Compile = Annotated[bool | None, Option(help="Faster steps after a slow start; needs a compiler.")]
+Faces = Annotated[bool, Option("--faces", help="The images are FFHQ-aligned faces.")]
+Regulariser = Annotated[
+    str | None, Option(help="none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg.")
+]
+Weight = Annotated[float | None, Option(help="The regulariser's weight.")]
+
+
+def _train(
+    kind: "Kind", options: dict[str, Any], model: list[str] | None = None, **flags: Any
+) -> None:
+    """Run a command, given its `options` by name and the `flags` that are its own."""
+    from latentia.config.resolve import plan_run, read_settings
+    from latentia.files import protect_inputs
+    from latentia.images.sources import find_images
+    from latentia.training.folder import MODEL_FILE
+    from latentia.workflows.models import model_files, open_model
+    from latentia.workflows.train import train
+
+    usual = ("preset", "steps", "batch_size", "seed", "save_every", "device", "compile")
+    size, out = options["size"], options["out"]
+    flags |= {name: options[name] for name in usual}
+    flags["size"] = int(size) if size and size.isdecimal() else size
+    flags["card"] = {"faces": options.get("faces") or None}
+    with terminal() as reporter:
+        protect_inputs([out / MODEL_FILE], model_files(model or []))
+        base = open_model(model, "cpu") if model else None
+        run = plan_run(kind, read_settings(options["config"], flags), base.config if base else None)
+        train(find_images(options["data"], reporter.fail), out, run, reporter, base)
+
+
+def _autoencoder(kind: "Kind", summary: str) -> None:
+    @app.command(kind, help=summary)
+    def command(
+        data: Images,
+        out: Run,
+        preset: Annotated[str | None, Option(help="quick (default) or paper.")] = None,
+        config: Config = None,
+        size: Size = None,
+        steps: Steps = None,
+        batch_size: BatchSize = None,
+        seed: Seed = None,
+        save_every: SaveEvery = None,
+        regulariser: Regulariser = None,
+        regulariser_weight: Weight = None,
+        perceptual: Annotated[
+            float | None, Option(help="The weight of a perceptual term, such as 0.2.")
+        ] = None,
+        prior: Annotated[
+            str | None,
+            Option(help="mixture, kmeans, gaussian or standard.", hidden=kind == "vqvae2"),
+        ] = None,
+        device: Device = None,
+        compile: Compile = None,
+        faces: Faces = False,
+    ) -> None:
+        _train(
+            kind,
+            locals(),
+            regulariser={"kind": regulariser, "weight": regulariser_weight},
+            losses={"perceptual": perceptual},
+            prior={"kind": prior},
+        )
+
+
+_autoencoder("ae", "Train an autoencoder, and fit a prior to its codes.")
+_autoencoder("vae", "Train a variational autoencoder.")
+_autoencoder("vqvae2", "Train a VQ-VAE-2 and its priors.")
 
 
 @app.command()
@@ -34,19 +104,13 @@ def stylegan2(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
-    faces: Annotated[bool, Option("--faces", help="The images are FFHQ-aligned faces.")] = False,
+    faces: Faces = False,
+    regulariser: Regulariser = None,
+    regulariser_weight: Weight = None,
 ) -> None:
     """Train a StyleGAN2 generator."""
-    from latentia.config.resolve import generator_run, read_settings
-    from latentia.images.sources import find_images
-    from latentia.workflows.train import train
-
-    flags = dict(preset=preset, size=size, steps=steps, batch_size=batch_size, seed=seed)
-    more = dict(save_every=save_every, device=device, compile=compile)
-    card = {"faces": True} if faces else None
-    with terminal() as reporter:
-        run = generator_run(read_settings(config, {**flags, **more, "card": card}))
-        train(find_images(data, reporter.fail), out, run, reporter)
+    term = {"kind": regulariser, "weight": regulariser_weight}
+    _train("stylegan2", locals(), method={"regulariser": term})
 
 
 @app.command()
@@ -65,19 +129,10 @@ def encoder(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
+    regulariser: Regulariser = None,
+    regulariser_weight: Weight = None,
+    fine_tune: Annotated[bool | None, Option(help="Start from the model's own encoder.")] = None,
 ) -> None:
     """Train an encoder for a generator, which stays as it is."""
-    from latentia.config.resolve import encoder_run, read_settings
-    from latentia.files import protect_inputs
-    from latentia.images.sources import find_images
-    from latentia.training.folder import MODEL_FILE
-    from latentia.workflows.models import model_files, open_model
-    from latentia.workflows.train import train
-
-    flags = dict(preset=preset, size=size, steps=steps, batch_size=batch_size, seed=seed)
-    more = dict(save_every=save_every, device=device, compile=compile)
-    with terminal() as reporter:
-        protect_inputs([out / MODEL_FILE], model_files(model))
-        base = open_model(model, "cpu")
-        run = encoder_run(read_settings(config, {**flags, **more}), base.config)
-        train(find_images(data, reporter.fail), out, run, reporter, base)
+    term = {"kind": regulariser, "weight": regulariser_weight}
+    _train("encoder", locals(), model, regulariser=term, fine_tune=fine_tune)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from latentia.config.autoencoders import PriorKind
 from latentia.config.base import Config
 
 Metric = Literal[
@@ -21,8 +22,9 @@ Metric = Literal[
     "fid",
     "inception_score",
     "nearest",
+    "gaussianity",
 ]
-Part = Literal["reconstruction", "round_trip", "editing", "generation"]
+Part = Literal["reconstruction", "round_trip", "editing", "generation", "latent"]
 Reference = Literal["real", "reconstructions", "training", "training_reconstructions"]
 Strength = Annotated[float, Field(ge=-100, le=100)]
 
@@ -47,6 +49,8 @@ class Evaluation(Config):
     # None draws as many samples as there are images.
     samples: Annotated[int, Field(ge=8)] | None = None
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
+    # Sample an AE or VAE from this prior, fitted afresh to the training images, not from its own.
+    prior: PriorKind | None = None
     # The round trips, each NAME=STRENGTH. With none, each direction goes two deviations.
     edits: tuple[str, ...] = ()
     strengths: Annotated[tuple[Strength, ...], Field(min_length=1)] = (-2, -1, 0, 1, 2)

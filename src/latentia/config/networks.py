@@ -77,6 +77,10 @@ class EncoderConfig(Config):
             raise ValueError("detail_halved needs detail_channels")
         return self
 
+    def reads(self, generated: int) -> int:
+        """The side of the images that it encodes, for a generator of this size."""
+        return generated if self.kind == "fse" else min(generated, self.input_size)
+
     def feature_shape(self, generator: GeneratorConfig) -> tuple[int, int, int]:
         """The shape of FSE's feature map for one image."""
         width, side = generator.layer_shape(self.feature_layer)

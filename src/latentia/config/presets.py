@@ -169,3 +169,59 @@ ENCODER_PRESETS: dict[str, Callable[[GeneratorConfig], Settings]] = {
     "fse": _fse,
     "e4e": _e4e,
 }
+
+
+def _vector(kind: str, size: int) -> Settings:
+    """The paper's layout, with as many halvings as leave a map of 2 to 4 px."""
+    halvings = max(min(4, (size - 1).bit_length() - 1), (size - 1).bit_length() - 2)
+    widths = [min(32 << level, 256) for level in range(halvings)]
+    # A Gaussian decoder whose variance is about the squared error that is left.
+    kl = 2 * 0.03 / (3 * size**2) if kind == "vae" else 0
+    return {
+        "batch_size": 64 if size <= 64 else 32,
+        "autoencoder": {"kind": kind, "size": size, "widths": widths},
+        "losses": {"kl": kl},
+    }
+
+
+def _quick_autoencoder(kind: str, size: int) -> Settings:
+    """For a few thousand images on a computer without a GPU."""
+    schedule = {"steps": 2_500, "decay": {"start": 1_250, "end": 2_500, "floor": 0.02}}
+    if kind != "vqvae2":
+        regulariser = {"kind": "gaussian" if kind == "ae" else "none"}
+        return _vector(kind, size) | schedule | {"learning_rate": 1e-3, "regulariser": regulariser}
+    shape = {"width": 48, "residual_width": 24, "blocks": 1, "code_size": 8, "codes": 128}
+    return schedule | {
+        "batch_size": 32,
+        "learning_rate": 2e-3,
+        "gradient_limit": 1.0,
+        "prior_start": 500,
+        "autoencoder": {"kind": kind, "size": size, "prior_width": 64, "prior_blocks": 4} | shape,
+    }
+
+
+def _paper_autoencoder(kind: str, size: int) -> Settings:
+    """Appendix B: 40 epochs of CelebA's 162,770 training images. VQ-VAE-2 has its own sizes."""
+    if kind == "vqvae2":
+        return {
+            "steps": 600_000,
+            "batch_size": 128,
+            "learning_rate": 3e-4,
+            "prior_start": 300_000,
+            "two_stages": True,
+            "autoencoder": {"kind": kind, "size": size},
+        }
+    epoch = 162_770 // 64
+    return _vector(kind, size) | {
+        "steps": 40 * epoch,
+        "batch_size": 64,
+        "flip": False,
+        "decay": {"halve_every": 5 * epoch},
+        "prior": {"kind": "kmeans", "images": 1_000} if kind == "ae" else {"kind": "standard"},
+    }
+
+
+AUTOENCODER_PRESETS: dict[str, Callable[[str, int], Settings]] = {
+    "quick": _quick_autoencoder,
+    "paper": _paper_autoencoder,
+}

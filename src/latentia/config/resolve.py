@@ -7,15 +7,21 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import ValidationError
 
+from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.base import Config
 from latentia.config.networks import GeneratorConfig, ModelConfig
-from latentia.config.presets import ENCODER_PRESETS, GENERATOR_PRESETS, Settings
-from latentia.config.training import EncoderRun, GeneratorRun, RunConfig
+from latentia.config.presets import (
+    AUTOENCODER_PRESETS,
+    ENCODER_PRESETS,
+    GENERATOR_PRESETS,
+    Settings,
+)
+from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, RunConfig
 from latentia.errors import LatentiaError
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Config)
-Kind = Literal["stylegan2", "encoder"]
+Kind = Literal["ae", "vae", "vqvae2", "stylegan2", "encoder"]
 SIZES = tuple(8 << doublings for doublings in range(8))
 
 
@@ -27,7 +33,12 @@ def read_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
         raise LatentiaError(f"{file} could not be opened: {error.strerror}.") from error
     except ValueError as error:
         raise LatentiaError(f"{file} is not TOML in UTF-8: {error}.") from error
-    return merge(written, {key: value for key, value in flags.items() if value is not None})
+    return merge(written, _given(flags))
+
+
+def _given(flags: Mapping[str, Any]) -> Settings:
+    nested = {k: _given(v) or None if isinstance(v, dict) else v for k, v in flags.items()}
+    return {key: value for key, value in nested.items() if value is not None}
 
 
 def checked(config: type[C], settings: Mapping[str, Any]) -> C:
@@ -37,12 +48,30 @@ def checked(config: type[C], settings: Mapping[str, Any]) -> C:
         raise _refusal(error) from error
 
 
-def plan_run(kind: Kind, asked: Settings, base: ModelConfig | None = None) -> RunConfig:
+def plan_run(
+    kind: Kind, asked: Settings, base: ModelConfig | AutoencoderConfig | None = None
+) -> RunConfig:
     """The settings of `latentia train KIND`. An encoder needs the `base` model that it inverts."""
     if kind == "encoder":
-        assert base is not None
+        if not isinstance(base, ModelConfig):
+            raise LatentiaError("An encoder needs a StyleGAN2 generator. Name one with --model.")
         return encoder_run(asked, base)
-    return generator_run(asked)
+    return generator_run(asked) if kind == "stylegan2" else autoencoder_run(kind, asked)
+
+
+def autoencoder_run(kind: str, asked: Settings) -> AutoencoderRun:
+    asked = dict(asked)
+    name = asked.pop("preset", "quick")
+    preset = _preset(AUTOENCODER_PRESETS, name)
+    size = asked.pop("size", 256 if (kind, name) == ("vqvae2", "paper") else 64)
+    if not isinstance(size, int) or not 8 <= size <= 1024:
+        raise LatentiaError(
+            f"The size is {size}; give one side from 8 to 1024. Images are cropped to a square."
+        )
+    run = checked(AutoencoderRun, merge(preset(kind, size), asked))
+    if (run.autoencoder.kind, run.autoencoder.size) != (kind, size):
+        raise LatentiaError("The kind and size do not belong under [autoencoder]. Take them out.")
+    return run
 
 
 def generator_run(asked: Settings) -> GeneratorRun:
@@ -59,9 +88,18 @@ def generator_run(asked: Settings) -> GeneratorRun:
 def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
     """The settings of an encoder for `model`'s generator, whose card it inherits."""
     asked = dict(asked)
-    preset = _preset(ENCODER_PRESETS, asked.pop("preset", "quick"))(model.generator)
+    tuned = model.encoder if asked.get("fine_tune") else None
+    usual = "quick-e4e" if tuned and tuned.kind == "e4e" else "quick"
+    preset = _preset(ENCODER_PRESETS, asked.pop("preset", usual))(model.generator)
+    if tuned:
+        # Nothing has to be eased in, and smaller steps keep what was learnt.
+        rate = preset.get("learning_rate", 5e-4) / 5
+        preset |= {"encoder": tuned.model_dump(), "learning_rate": rate}
+        preset |= {"rows_start": 0, "rows_every": 0, "detail_ramp": 0}
     _require_size(asked.pop("size", None), model.generator)
     run = checked(EncoderRun, merge(preset | {"card": model.card.model_dump()}, asked))
+    if run.fine_tune and run.encoder != model.encoder:
+        raise LatentiaError("Fine-tuning needs a model with an encoder, and keeps its [encoder].")
     checked(ModelConfig, {"generator": model.generator, "encoder": run.encoder})
     return run
 

@@ -65,7 +65,7 @@ class Study(Config):
 
 def read_study(file: Path, setting: str | None = None) -> tuple[str, Study]:
     """The study's name, and its settings with every variant written out in full."""
-    written = read_settings(file, {})
+    written = _extended(file)
     settings = _table(written, "settings", file)
     setting = setting or next(iter(settings), None)
     if setting is not None:
@@ -81,6 +81,16 @@ def read_study(file: Path, setting: str | None = None) -> tuple[str, Study]:
     }
     study = checked(Study, {"baseline": next(iter(variants))} | written | {"variants": variants})
     return file.stem + (f"-{setting}" if setting else ""), study
+
+
+def _extended(file: Path, below: tuple[Path, ...] = ()) -> Settings:
+    if file.resolve() in below:
+        raise LatentiaError(f"{file} extends itself. Take one `extends` out.")
+    written = read_settings(file, {})
+    if "extends" not in written:
+        return written
+    base = file.parent / str(written.pop("extends"))
+    return merge(_extended(base, (*below, file.resolve())), written)
 
 
 def _table(settings: Settings, key: str, file: Path) -> Settings:

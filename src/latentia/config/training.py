@@ -4,7 +4,7 @@ Schedules count absolute steps, never shares of `steps`, so a run can be lengthe
 equal one that was that long from the start.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from latentia.config.autoencoders import PriorKind, QuantisedShape, VectorShape
 from latentia.config.base import Config
 from latentia.config.networks import Card, DiscriminatorConfig, EncoderConfig, GeneratorConfig
 
@@ -27,10 +28,50 @@ class Decay(Config):
     start: NonNegativeInt = 0
     end: NonNegativeInt = 0
     floor: Share = 1.0
+    # They also halve after every so many steps.
+    halve_every: PositiveInt | None = None
 
     def factor(self, step: int) -> float:
         done = (step - self.start) / max(self.end - self.start, 1)
-        return 1 + (self.floor - 1) * min(max(done, 0), 1)
+        halvings = step // self.halve_every if self.halve_every else 0
+        return (1 + (self.floor - 1) * min(max(done, 0), 1)) * 0.5**halvings
+
+
+RegulariserKind = Literal["none", "gaussian", "greg", "skewness", "kurtosis", "mmd", "sigreg"]
+_USUAL_WEIGHTS = {"gaussian": 1.0, "mmd": 0.01, "sigreg": 0.0001}
+
+
+class Regulariser(Config):
+    """A loss on the encoder's latents. "gaussian" is ours, and "greg" the paper's."""
+
+    kind: RegulariserKind = "none"
+    # Left out, it is the kind's usual weight.
+    weight: NonNegativeFloat = 0.0
+    # "gaussian" fills a smaller batch up to this many codes with those of earlier steps.
+    window: Annotated[int, Field(ge=0, le=1024)] = 32
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_weight(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (kind := str(given.get("kind", "none"))) != "none":
+            return {"weight": _USUAL_WEIGHTS.get(kind, 0.01)} | given
+        return given
+
+    @model_validator(mode="after")
+    def _weight_has_a_kind(self) -> Self:
+        if self.kind == "none" and self.weight:
+            raise ValueError("a weight needs a kind of regulariser, such as gaussian or greg")
+        return self
+
+
+class Prior(Config):
+    """The prior that is fitted when an AE or VAE has been trained."""
+
+    kind: PriorKind = "mixture"
+    # None suits them to the number of images: at most 50 clusters, or 20 mixed Gaussians.
+    components: Annotated[int, Field(ge=1, le=1000)] | None = None
+    # Fit to an even spread of at most this many images. None takes them all.
+    images: Annotated[int, Field(ge=2)] | None = None
 
 
 class RunConfig(Config):
@@ -52,8 +93,8 @@ class RunConfig(Config):
     card: Card = Card()
 
 
-# These say how long and where a run goes on, not what it learns, so a resumed run may change them.
-FREE_ON_RESUME = frozenset({"steps", "save_every", "device", "compile", "card"})
+# These do not change what the networks learn, so a resumed run may change them.
+FREE_ON_RESUME = frozenset({"steps", "save_every", "device", "compile", "card", "prior"})
 
 
 class Adversarial(Config):
@@ -84,6 +125,7 @@ class Guided(Config):
     perceptual_weight: NonNegativeFloat = 2.0
     correlation_weight: NonNegativeFloat = 0.01
     critic_weight: NonNegativeFloat = 0.04
+    regulariser: Regulariser = Regulariser()
     perceptual_file: str | None = None
 
 
@@ -132,6 +174,9 @@ class EncoderLosses(Config):
 class EncoderRun(RunConfig):
     encoder: EncoderConfig
     losses: EncoderLosses
+    regulariser: Regulariser = Regulariser()
+    # Start from the given model's own encoder. What decodes stays as it is.
+    fine_tune: bool = False
     learning_rate: PositiveFloat = 1e-4
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
@@ -150,4 +195,39 @@ class EncoderRun(RunConfig):
     def _identity_has_weights(self) -> Self:
         if self.losses.identity and not self.arcface_file:
             raise ValueError("losses.identity needs arcface_file, a copy of model_ir_se50.pth")
+        return self
+
+
+class AutoencoderLosses(Config):
+    """The weight of each term."""
+
+    pixel: NonNegativeFloat = 1.0
+    perceptual: NonNegativeFloat = 0.0
+    # VAE: the KL divergence, summed over the latent.
+    kl: NonNegativeFloat = 0.0
+    # VQ-VAE-2: each level's squared distance from its codes.
+    commitment: NonNegativeFloat = 0.25
+
+
+class AutoencoderRun(RunConfig):
+    autoencoder: Annotated[VectorShape | QuantisedShape, Field(discriminator="kind")]
+    losses: AutoencoderLosses = AutoencoderLosses()
+    regulariser: Regulariser = Regulariser()
+    prior: Prior = Prior()
+    learning_rate: PositiveFloat = 5e-4
+    perceptual: Literal["lpips", "resnet"] = "resnet"
+    perceptual_file: str | None = None
+    # VQ-VAE-2: its priors learn from this step. With `two_stages`, the autoencoder then stops.
+    prior_start: NonNegativeInt = 0
+    two_stages: bool = False
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        quantised = self.autoencoder.kind == "vqvae2"
+        if quantised and "prior" in self.model_fields_set and self.prior != Prior():
+            raise ValueError("VQ-VAE-2 learns its own prior, so leave prior out")
+        if self.losses.kl and self.autoencoder.kind != "vae":
+            raise ValueError("only a VAE has a KL term")
+        if self.two_stages and not (quantised and self.prior_start):
+            raise ValueError("two_stages needs a VQ-VAE-2 and a prior_start")
         return self

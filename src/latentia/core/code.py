@@ -20,6 +20,11 @@ class Code:
         """This code with `offset` added to the latent. The detail stays as it is."""
         return Code(self.latent + offset.to(self.latent), self.detail)
 
+    def towards(self, other: Code, share: float) -> Code:
+        """The code `share` of the way along the straight line to `other`, detail included."""
+        detail = {name: x.lerp(other.detail[name], share) for name, x in self.detail.items()}
+        return Code(self.latent.lerp(other.latent, share), detail)
+
     def to(self, device: torch.device | str) -> Code:
         return Code(self.latent.to(device), {k: v.to(device) for k, v in self.detail.items()})
 

@@ -2,10 +2,13 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.networks import ModelConfig
 from latentia.core.code import Code
 
@@ -15,9 +18,12 @@ class Decoder(nn.Module, ABC):
 
     Attributes:
         directions: Named offsets of the latent's shape, each one standard deviation long.
+        layered: The latent has a row for each layer, and the prior's rows are all equal.
     """
 
-    def __init__(self, config: ModelConfig) -> None:
+    layered = False
+
+    def __init__(self, config: ModelConfig | AutoencoderConfig) -> None:
         super().__init__()
         self.config = config
         self.directions: dict[str, Tensor] = {}
@@ -33,6 +39,10 @@ class Decoder(nn.Module, ABC):
     @abstractmethod
     def decoding_state(self) -> dict[str, Tensor]:
         """The tensors that give a code its meaning."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """What `info` says of this kind of model, starting with `generator` and `encoder`."""
 
     @property
     @abstractmethod
@@ -55,11 +65,7 @@ class Decoder(nn.Module, ABC):
 
     def fingerprint(self) -> str:
         """Equal for two models exactly when they decode with the same weights."""
-        digest = hashlib.sha256()
-        for name, tensor in sorted(self.decoding_state().items()):
-            digest.update(name.encode())
-            digest.update(tensor.detach().float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:16]
+        return checksum(self.decoding_state())
 
 
 class Codec(Decoder):
@@ -73,3 +79,19 @@ class Codec(Decoder):
     @abstractmethod
     def encode(self, images: Tensor) -> Code:
         """The codes of images, (B, 3, H, W) in [-1, 1]."""
+
+
+def require_images(images: Tensor) -> None:
+    if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
+        raise ValueError(
+            f"images must be floats in [-1, 1] of shape (B, 3, H, W), "
+            f"not {images.dtype} of shape {tuple(images.shape)}"
+        )
+
+
+def checksum(tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode())
+        digest.update(tensor.detach().float().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -10,6 +11,9 @@ from torch import Tensor
 from latentia.errors import LatentiaError
 from latentia.images.read import read_photo, to_tensor
 from latentia.images.sources import Source
+
+# Lossy formats tint a grey picture by a level or two.
+_TINT = 2
 
 
 class ImageSet:
@@ -20,6 +24,7 @@ class ImageSet:
 
     Attributes:
         fingerprint: Changes when any image, or their order, does.
+        grey: No image has any colour.
     """
 
     def __init__(
@@ -29,7 +34,7 @@ class ImageSet:
         on_failure: Callable[[LatentiaError], None],
         cache_bytes: int = 2 << 30,
     ) -> None:
-        self.size = size
+        self.size, self.grey = size, True
         self._items: list[Image.Image | Source] = []
         digest = hashlib.sha256()
         for source in sources:
@@ -39,6 +44,7 @@ class ImageSet:
                 on_failure(error)
                 continue
             digest.update(image.tobytes())
+            self.grey = self.grey and int(np.ptp(np.asarray(image), axis=2).max()) <= _TINT
             fits = len(self._items) * size * size * 4 < cache_bytes
             self._items.append(image if fits else source)
         if not self._items:

@@ -1,6 +1,22 @@
 """Losses that need torch alone, for use in any training loop."""
 
 from latentia.losses.adversarial import logistic_loss, path_lengths, r1_penalty
+from latentia.losses.gaussian import GaussianLoss, gaussian_loss
 from latentia.losses.latent import offset_loss
+from latentia.losses.moments import greg, kurtosis_loss, skewness_loss
+from latentia.losses.standard import kl_divergence, mmd_loss, sigreg
 
-__all__ = ["logistic_loss", "offset_loss", "path_lengths", "r1_penalty"]
+__all__ = [
+    "GaussianLoss",
+    "gaussian_loss",
+    "greg",
+    "kl_divergence",
+    "kurtosis_loss",
+    "logistic_loss",
+    "mmd_loss",
+    "offset_loss",
+    "path_lengths",
+    "r1_penalty",
+    "sigreg",
+    "skewness_loss",
+]

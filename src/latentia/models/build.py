@@ -5,17 +5,27 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.networks import ModelConfig
 from latentia.core import Decoder
+from latentia.models.autoencoder import VectorAutoencoder
 from latentia.models.inverter import Inverter
 from latentia.models.stylegan2 import StyleGAN2
+from latentia.models.vqvae2 import VqVae2
 
 
-def build_model(config: ModelConfig, state: Mapping[str, Tensor]) -> Decoder:
+def new_model(config: ModelConfig | AutoencoderConfig) -> Decoder:
+    """A model with fresh weights."""
+    if isinstance(config, AutoencoderConfig):
+        return (VqVae2 if config.autoencoder.kind == "vqvae2" else VectorAutoencoder)(config)
+    return Inverter(config) if config.encoder else StyleGAN2(config)
+
+
+def build_model(config: ModelConfig | AutoencoderConfig, state: Mapping[str, Tensor]) -> Decoder:
     """A frozen model in evaluation mode. `state` must hold exactly its tensors."""
     # Building on the meta device allocates nothing, whatever sizes a file claims.
     with torch.device("meta"):
-        model = Inverter(config) if config.encoder else StyleGAN2(config)
+        model = new_model(config)
     state = {k: v.float() if v.is_floating_point() else v for k, v in state.items()}
     model.load_state_dict(state, assign=True)
     return model.requires_grad_(False).eval()

@@ -1,10 +1,13 @@
 """A StyleGAN2 generator with an encoder for it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from latentia.config.networks import ModelConfig
 from latentia.core import Code, Codec
+from latentia.core.codec import require_images
 from latentia.images.motion import displace, track
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.encoders import E4eEncoder, FseEncoder, Subspace
@@ -20,6 +23,8 @@ class Inverter(Codec):
     `detail_follows` it also holds the unedited latent, the anchor, to tell what an edit moved.
     """
 
+    config: ModelConfig
+    layered = True
     start: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
@@ -34,8 +39,7 @@ class Inverter(Codec):
 
     @property
     def input_size(self) -> int:
-        size = self.config.generator.size
-        return size if self.subspace else min(size, self.shape.input_size)
+        return self.shape.reads(self.size)
 
     @property
     def latent_shape(self) -> tuple[int, ...]:
@@ -49,11 +53,7 @@ class Inverter(Codec):
         return {"feature": self.shape.feature_shape(self.config.generator), **anchor}
 
     def encode(self, images: Tensor) -> Code:
-        if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
-            raise ValueError(
-                f"images must be floats in [-1, 1] of shape (B, 3, H, W), "
-                f"not {images.dtype} of shape {tuple(images.shape)}"
-            )
+        require_images(images)
         latent, feature = self.read(images)
         if self.subspace is None or feature is None:
             return Code(latent)
@@ -88,6 +88,9 @@ class Inverter(Codec):
 
     def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
         return self.generator.sample(count, rng, truncation)
+
+    def facts(self) -> dict[str, Any]:
+        return self.generator.facts() | {"encoder": self.shape.kind}
 
     def decoding_state(self) -> dict[str, Tensor]:
         state = self.generator.decoding_state()

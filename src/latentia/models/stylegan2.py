@@ -1,5 +1,7 @@
 """A StyleGAN2 generator as a decoder with a prior."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -12,6 +14,8 @@ from latentia.networks.synthesis import Synthesis
 class StyleGAN2(Decoder):
     """Latents are W+ codes, (B, rows, latent_size)."""
 
+    config: ModelConfig
+    layered = True
     average: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
@@ -46,6 +50,9 @@ class StyleGAN2(Decoder):
 
     def decode(self, code: Code) -> Tensor:
         return self.synthesis(code.latent)
+
+    def facts(self) -> dict[str, Any]:
+        return {"generator": f"StyleGAN2, {self.size} px", "encoder": None}
 
     def decoding_state(self) -> dict[str, Tensor]:
         return self.synthesis.state_dict()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
 from latentia.errors import LatentiaError
@@ -70,8 +70,11 @@ class Dino(Extractor):
             from transformers.utils import logging
 
         try:
-            files = ["config.json", "model.safetensors"]
-            path = Path(folder or snapshot_download(DINO, allow_patterns=files))
+            if not folder:
+                hf_hub_download(DINO, "config.json")
+            path = (
+                Path(folder) if folder else Path(hf_hub_download(DINO, "model.safetensors")).parent
+            )
         except Exception as error:  # The hub's client raises its HTTP library's types too.
             raise Unavailable(
                 f"{DINO} could not be downloaded. Fetch its config.json and model.safetensors "

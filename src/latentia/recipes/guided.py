@@ -17,6 +17,7 @@ from latentia.networks.mapping import GaussianMapping
 from latentia.networks.pretrained import ResNetFeatures
 from latentia.recipes.generator import GeneratorRecipe
 from latentia.recipes.jitter import Jitter
+from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Terms
 
 
@@ -29,6 +30,8 @@ class GuidedRecipe(GeneratorRecipe):
             for rgb in self.generator.synthesis.rgbs:
                 rgb.get_parameter("weight").mul_(0.1)
         self.guide = Guide(run.generator.size, run.generator.latent_size)
+        width, kept = run.generator.latent_size, max(run.batch_size // 2, 2)
+        self.regulariser = LatentTerm(method.regulariser, (width,), kept)
         self.critics = FeatureCritics()
         self.features = ResNetFeatures(method.perceptual_file)
         # The pixels and maps of the step's real, then made, images, for the critics' turn.
@@ -65,6 +68,7 @@ class GuidedRecipe(GeneratorRecipe):
             self.generator.spread(torch.cat((w, drawn))), fresh_noise=True
         )
         terms["pixel"] = method.pixel_weight * F.mse_loss(made[:kept], images[:kept])
+        terms |= self.regulariser(w)
         # An image and its reconstruction are jittered alike, so one pass through the ResNet
         # serves the perceptual loss and the critics.
         jitter = Jitter.draw(images)

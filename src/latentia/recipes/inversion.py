@@ -19,6 +19,7 @@ from latentia.networks.encoders import E4eEncoder
 from latentia.networks.layers import resize
 from latentia.networks.pretrained import Lpips, ResNetFeatures
 from latentia.recipes.latent_critic import LatentJudge
+from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
 
 
@@ -28,14 +29,21 @@ def ranger(parameters: Iterable[nn.Parameter], learning_rate: float) -> Optimize
 
 
 class InversionRecipe(Recipe):
-    def __init__(self, run: EncoderRun, generator: StyleGAN2) -> None:
+    def __init__(self, run: EncoderRun, base: Inverter | StyleGAN2) -> None:
         super().__init__()
+        generator = base.generator if isinstance(base, Inverter) else base
         self.run = run
         config = ModelConfig(generator=generator.shape, encoder=run.encoder, card=run.card)
         self.model = Inverter(config)
         self.model.generator.load_state_dict(generator.state_dict())
         self.model.generator.requires_grad_(False)
         self.model.start.copy_(generator.average)
+        self.model.directions.update(base.directions)
+        if run.fine_tune:
+            self.model.load_state_dict(base.state_dict())
+            if self.model.subspace:
+                self.model.subspace.expand.requires_grad_(False)
+        self.regulariser = LatentTerm(run.regulariser, self.model.latent_shape, run.batch_size)
         self.variance = (
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
         )
@@ -95,7 +103,7 @@ class InversionRecipe(Recipe):
         if self.judge:
             real = self._prior(len(images))[:, 0]
             terms["critic"] = weights.critic * self.judge(latent[:, :rows], real)
-        return terms
+        return terms | self.regulariser(latent)
 
     def _reconstruction(self, images: Tensor, share: Tensor) -> tuple[Tensor, Terms]:
         """The latents, and the losses on what they decode to with a `share` of the detail."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.networks import ModelConfig
 from latentia.core import Decoder
 from latentia.models.build import build_model
@@ -16,7 +17,8 @@ def save_model(model: Decoder, path: Path) -> None:
 
 def read_model(path: Path) -> Decoder:
     with open_container(path, "model") as (header, tensors):
-        model = build_model(ModelConfig(**header["config"]), section(tensors, "model."))
+        config = AutoencoderConfig if "autoencoder" in header["config"] else ModelConfig
+        model = build_model(config(**header["config"]), section(tensors, "model."))
         for name in header["directions"]:
             model.directions[name] = tensors[f"directions.{name}"].view(model.latent_shape)
     return model

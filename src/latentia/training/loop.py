@@ -49,7 +49,7 @@ class Trainer:
             images = torch.where(torch.rand(len(images), 1, 1, 1) < 0.5, images.flip(3), images)
         images = images.to(self.device, memory_format=torch.channels_last)
         for phase in self.phases:
-            if self.step >= phase.start and self.step % phase.every == 0:
+            if phase.is_due(self.step):
                 self._run(phase, images)
         self.recipe.finish_step(self.step)
         for name, value in self.recipe.gauges().items():

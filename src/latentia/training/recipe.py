@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from latentia.core import Decoder
+from latentia.images.dataset import ImageSet
 
 Terms = dict[str, Tensor]
 
@@ -26,6 +27,11 @@ class Phase:
     loss: Callable[[Tensor, int], Terms]
     every: int = 1
     start: int = 0
+    stop: int | None = None
+
+    def is_due(self, step: int) -> bool:
+        begun = self.start <= step and step % self.every == 0
+        return begun and (self.stop is None or step < self.stop)
 
 
 class Recipe(nn.Module, ABC):
@@ -50,6 +56,17 @@ class Recipe(nn.Module, ABC):
     @abstractmethod
     def speed_up(self) -> None:
         """Compile the parts that are worth it."""
+
+    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+        """Prepare `result` from the images, leaving the run as it is. Returns notes for the user.
+
+        Before the run's end, a rough job will do.
+        """
+        return []
+
+    def remarks(self, data: ImageSet, step: int) -> list[str]:
+        """What the user should know before `step` is taken."""
+        return []
 
     def gauges(self) -> dict[str, float]:
         """Values to plot beside the losses."""

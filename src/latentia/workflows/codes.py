@@ -96,3 +96,27 @@ def sample_images(
             to_image(model.decode(Code(model.sample(1, rng, truncation)))[0]), path, "generated"
         )
     return paths
+
+
+@torch.no_grad()
+def interpolate_images(
+    inputs: Sequence[Path],
+    out: Path,
+    model: Codec,
+    steps: int,
+    reporter: Reporter,
+    aligned: bool | None = None,
+) -> list[Path]:
+    """Write the pictures along straight lines from each image's code to the next one's."""
+    sources = find_images(inputs, reporter.fail)
+    codes = [code for _, code in encode_sources(sources, model, reporter, aligned)]
+    if sum(map(len, codes)) < 2:
+        raise LatentiaError("Interpolation needs two or more images. Give another.")
+    code = Code.join(codes).to(model.device)
+    frames = range((len(code) - 1) * steps + 1)
+    paths = output_paths([f"frame{n:05}" for n in frames], out, {s.path for s in sources})
+    for frame in reporter.track(frames, "Decoding", len(frames)):
+        at = min(frame // steps, len(code) - 2)
+        between = code[at : at + 1].towards(code[at + 1 : at + 2], frame / steps - at)
+        save_png(to_image(model.decode(between)[0]), paths[frame], "edited")
+    return paths

@@ -68,9 +68,8 @@ def describe(model: Decoder) -> dict[str, Any]:
     config = model.config
     return {
         "description": config.card.description,
-        "generator": f"StyleGAN2, {config.generator.size} px",
-        "encoder": config.encoder.kind if config.encoder else None,
-        "size": config.generator.size,
+        **model.facts(),
+        "size": model.size,
         "input_size": model.input_size if isinstance(model, Codec) else None,
         "latent_shape": list(model.latent_shape),
         "detail_values": sum(map(math.prod, model.detail_shapes.values())),

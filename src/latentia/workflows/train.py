@@ -8,17 +8,22 @@ from pathlib import Path
 
 import torch
 
-from latentia.config.training import EncoderRun, GeneratorRun, Guided, RunConfig
-from latentia.core import Codec, Decoder
+from latentia.config.autoencoders import AutoencoderConfig
+from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, Guided, RunConfig
+from latentia.core import Decoder
+from latentia.core.codec import checksum
 from latentia.images.dataset import ImageSet
 from latentia.images.sheet import sheet
 from latentia.images.sources import Source
 from latentia.images.write import save_png, to_image
+from latentia.models.autoencoder import VectorAutoencoder
 from latentia.models.inverter import Inverter
 from latentia.models.stylegan2 import StyleGAN2
+from latentia.models.vqvae2 import VqVae2
 from latentia.recipes.adversarial import AdversarialRecipe
 from latentia.recipes.guided import GuidedRecipe
 from latentia.recipes.inversion import InversionRecipe
+from latentia.recipes.reconstruction import QuantisedRecipe, VectorRecipe
 from latentia.store.model_file import save_model
 from latentia.training.curves import save_curves
 from latentia.training.folder import RunFolder
@@ -39,11 +44,10 @@ def train(
     Args:
         base: For an encoder, the model whose generator it inverts.
     """
+    side = _side(run, base)
+    images = ImageSet(reporter.track(sources, "Reading", len(sources)), side, reporter.fail)
     torch.manual_seed(run.seed)
-    recipe, inputs = _recipe(run, base)
-    model = recipe.result()
-    size = model.input_size if isinstance(model, Codec) else model.size
-    images = ImageSet(reporter.track(sources, "Reading", len(sources)), size, reporter.fail)
+    recipe, inputs = _recipe(run, base, images.grey)
     folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
     trainer = Trainer(recipe, images, run)
     with folder.locked(), _deferred_interrupt() as interrupted:
@@ -52,36 +56,56 @@ def train(
             reporter.note(f"{out}: resuming from step {trainer.step}")
         if trainer.step == run.steps:
             # The last run may have been killed between its checkpoint and its model.
-            _publish(trainer, folder)
+            _publish(trainer, folder, reporter)
         for _ in reporter.track(
             range(trainer.step, run.steps), "Training", run.steps, trainer.step
         ):
+            for note in recipe.remarks(images, trainer.step):
+                reporter.note(note)
             trainer.advance()
             stopping = interrupted.is_set()
             if stopping or trainer.step % run.save_every == 0 or trainer.step == run.steps:
                 folder.save(trainer.state_dict())
-                _publish(trainer, folder)
+                _publish(trainer, folder, reporter)
             if stopping:
                 reporter.note(f"Saved step {trainer.step}. The same command goes on from there.")
                 raise KeyboardInterrupt
     reporter.note(f"Wrote {folder.model}")
 
 
-def _recipe(run: RunConfig, base: Decoder | None) -> tuple[Recipe, dict[str, str]]:
+def _side(run: RunConfig, base: Decoder | None) -> int:
+    """The side at which the run reads its images."""
+    if isinstance(run, AutoencoderRun):
+        return run.autoencoder.size
+    if isinstance(run, GeneratorRun):
+        return run.generator.size
+    assert isinstance(run, EncoderRun) and base is not None
+    return run.encoder.reads(base.size)
+
+
+def _recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe, dict[str, str]]:
     """The run's recipe, and the fingerprints of what it starts from."""
+    if isinstance(run, AutoencoderRun):
+        config = AutoencoderConfig(autoencoder=run.autoencoder, grey=grey, card=run.card)
+        if run.autoencoder.kind == "vqvae2":
+            return QuantisedRecipe(run, VqVae2(config)), {}
+        return VectorRecipe(run, VectorAutoencoder(config)), {}
     if isinstance(run, GeneratorRun):
         if isinstance(run.method, Guided):
             return GuidedRecipe(run, run.method), {}
         return AdversarialRecipe(run, run.method), {}
+    assert isinstance(run, EncoderRun) and isinstance(base, Inverter | StyleGAN2)
     generator = base.generator if isinstance(base, Inverter) else base
-    assert isinstance(run, EncoderRun) and isinstance(generator, StyleGAN2) and base is not None
-    recipe = InversionRecipe(run, generator)
-    recipe.model.directions.update(base.directions)
-    return recipe, {"generator weights": generator.fingerprint()}
+    inputs = {"generator weights": generator.fingerprint()}
+    if run.fine_tune:
+        inputs["encoder weights"] = checksum(base.state_dict())
+    return InversionRecipe(run, base), inputs
 
 
-def _publish(trainer: Trainer, folder: RunFolder) -> None:
+def _publish(trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:
     """Write what people look at: the model, a sample grid and the curves."""
+    for note in trainer.recipe.conclude(trainer.data, trainer.step == trainer.config.steps):
+        reporter.note(note)
     save_model(trainer.recipe.result(), folder.model)
     grid = sheet([[to_image(image) for image in row] for row in trainer.preview()])
     save_png(grid, folder.path / "samples" / f"{trainer.step:07}.png", "generated")

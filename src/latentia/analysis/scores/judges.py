@@ -40,7 +40,7 @@ class Judges:
         self._pairs: dict[str, Pair] = {
             name: getattr(pixels, name) for name in settings.wants("mse", "psnr", "ssim", "ms_ssim")
         }
-        paired = set(settings.parts) != {"generation"}
+        paired = settings.mask or set(settings.parts) - {"generation", "latent"}
         if paired and (
             lpips := self._load(lambda: Lpips(settings.lpips_file, "--lpips-file"), "lpips")
         ):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
 from pathlib import Path
 
 import torch
@@ -19,6 +18,7 @@ from latentia.workflows.batch import each_photo
 from latentia.workflows.evaluation import paired
 from latentia.workflows.evaluation.bench import SHOWN, Bench
 from latentia.workflows.evaluation.generation import generation, samples
+from latentia.workflows.evaluation.latents import gaussianity, with_prior
 from latentia.workflows.models import edit_offset
 from latentia.workflows.report import Reporter
 
@@ -45,7 +45,7 @@ def evaluate_model(
     """Score `model` on images that it was not trained on."""
     settings, model = judges.settings, model.to(judges.device)
     codec = model if isinstance(model, Codec) else None
-    moves = _moves(model, judges) if codec else ({}, {})
+    directions, offsets = _moves(model, judges) if codec else ({}, {})
     bench = Bench(sources, codec.input_size if codec else model.size, judges, reporter, statistics)
     known = _training(bench, training) if "generation" in settings.parts else None
     bench.scored(bench.images.batch(range(len(bench.images))[:SHOWN]), "input")
@@ -54,7 +54,6 @@ def evaluate_model(
     scores: Scores = {"count": len(bench.images)}
     reconstructed, count = None, settings.samples or len(bench.images)
     if codec:
-        directions, offsets = moves
         if {"reconstruction", "editing"} & set(settings.parts):
             scores["reconstruction"], reconstructed = paired.reconstruction(bench, codec)
         if settings.mask:
@@ -63,9 +62,13 @@ def evaluate_model(
             scores["round_trip"], scores["round_trips"] = paired.round_trips(bench, codec, offsets)
         if "editing" in settings.parts:
             scores["editing"] = paired.editing(bench, codec, directions, scores["reconstruction"])
+        if "latent" in settings.parts and settings.wants("gaussianity"):
+            scores |= gaussianity(bench, codec)
     else:
         bench.notes.append("The model has no encoder, so only its samples are scored.")
     if "generation" in settings.parts and (bench.compares or known and settings.wants("nearest")):
+        if settings.prior:
+            model = with_prior(bench, model, known, settings.prior)
         made = samples(bench, model, count)
         scores["generation"] = generation(bench, made, count, known, codec, reconstructed)
     if len(scores) == 1:
@@ -123,9 +126,7 @@ def _moves(model: Decoder, judges: Judges) -> tuple[dict[str, Tensor], dict[str,
     if not settings.mask and not {"round_trip", "editing"} & set(settings.parts):
         return {}, {}
     if not directions:
-        count = max(16, min(1000, 2**24 // prod(model.latent_shape)))
-        latents = model.sample(count, torch.Generator().manual_seed(0)).cpu()
-        found = leading_directions(latents, _COMPONENTS)
+        found = leading_directions(model, _COMPONENTS)
         directions = {f"pc{index}": direction for index, direction in enumerate(found)}
         if not directions:
             raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")

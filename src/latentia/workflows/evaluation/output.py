@@ -39,6 +39,8 @@ def lines(scores: Scores) -> Iterator[str]:
     for part, content in scores.items():
         if part not in (*_ACCOUNT, "editing", "round_trips"):
             yield from ("", part.replace("_", " ").capitalize(), *_section(content, "  "))
+    tables = {f"{x['dimensions']} axes": x for x in scores.get("latent", {}).get("mardia", [])}
+    yield from _table("Mardia's tests", tables, ("skewness", "z", "p_skewness", "p_kurtosis"))
     tables = dict(scores.get("round_trips", {}))
     yield from _table("Each round trip", tables, ("mse", "lpips", "change_mse", "recovered"))
     curves = scores.get("editing", {}).items()
@@ -58,7 +60,7 @@ def lines(scores: Scores) -> Iterator[str]:
 def _section(scores: Scores, indent: str) -> Iterator[str]:
     floor = scores.get("floor", {})
     for name, value in scores.items():
-        if name == "floor":
+        if name in ("floor", "mardia") or value is None:
             continue
         if isinstance(value, dict) and "std" not in value:
             yield from (indent + name.replace("_", " "), *_section(value, indent + "  "))

@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from latentia.analysis.scores.judges import Judges
+from latentia.config.base import Config
 from latentia.config.evaluation import Evaluation
 from latentia.config.resolve import plan_run
 from latentia.config.study import Study, Training, Variant
@@ -102,8 +103,8 @@ class Runner:
                 path = locate(beside if beside.exists() else training.model)
                 base, origin = self._load(path), _checksum([Source(path.name, path)])
         config = plan_run(training.train, training.run, base.config if base else None)
-        shaping = config.model_dump(mode="json", exclude=set(FREE_ON_RESUME - {"steps"}))
-        key = digest([training.train, _set(shaping), origin, self._checksums[0]])
+        shaping = _essence(config, set(FREE_ON_RESUME - {"steps", "prior"}))
+        key = digest([training.train, shaping, origin, self._checksums[0]])
         return Run(self.out / "runs" / f"{training.train}-seed{config.seed}-{key}", config, base)
 
     def results(self, trials: Sequence[Trial]) -> list[Result]:
@@ -130,9 +131,9 @@ class Runner:
 
     def _result(self, trial: Trial) -> Result:
         settings, label = trial.evaluation, f"{trial.variant}, seed {trial.seed}"
-        asked = settings.model_dump(mode="json", exclude={"device", "seed"})
+        asked = _essence(settings, {"device", "seed"})
         seed = settings.seed + trial.seed
-        key = digest([_set(asked), seed, sorted(self._networks[settings]), self._checksums[1]])
+        key = digest([asked, seed, sorted(self._networks[settings]), self._checksums[1]])
         path = trial.run.folder / f"scores-{key}.safetensors"
         if not path.exists():
             self.reporter.note(
@@ -151,11 +152,9 @@ class Runner:
             return Result(dict(header["scores"]), {k: tensors[k] for k in header["pictures"]})
 
 
-def _set(settings: object) -> object:
-    """Without what is switched off, so that a new option does not rename earlier runs."""
-    if not isinstance(settings, dict):
-        return settings
-    return {key: _set(value) for key, value in settings.items() if value}
+def _essence(config: Config, ignored: set[str]) -> object:
+    """Without the defaults, so that a new option does not rename earlier runs."""
+    return config.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
 
 
 def _checksum(sources: Sequence[Source]) -> str:

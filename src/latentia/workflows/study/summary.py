@@ -25,7 +25,7 @@ _USUAL = (
     "generation.real.fid",
     "generation.reconstructions.frechet",
 )
-_LOWER = ("mse", "lpips", "lec", "frechet", "kernel", "fid")
+_LOWER = ("mse", "lpips", "lec", "frechet", "kernel", "fid", "skewness")
 _HIGHER = ("psnr", "ssim", "ms_ssim", "identity", "precision", "recall", "inception_score")
 
 
@@ -34,6 +34,8 @@ def better(path: str) -> Better:
     steps = path.split(".")
     if "floor" in steps or steps[0] == "editing" and "distribution" not in steps:
         return None
+    if steps[-1] in ("excess_kurtosis", "z"):
+        return "nearer zero"
     return "lower" if steps[-1] in _LOWER else "higher" if steps[-1] in _HIGHER else None
 
 

@@ -1,0 +1,54 @@
+"""What the Gaussian losses add to a step of the paper's AE, and how `diagnose` scales.
+
+python benchmarks/gaussian.py IMAGES
+"""
+
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import torch
+
+from latentia.analysis.diagnosis.diagnosis import Diagnosis
+from latentia.config.autoencoders import AutoencoderConfig
+from latentia.config.resolve import autoencoder_run
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
+from latentia.models.autoencoder import VectorAutoencoder
+from latentia.recipes.reconstruction import VectorRecipe
+from latentia.training.loop import Trainer
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def steps(data, rounds=150):
+    """The kinds take turns, so that a drift in the machine's speed touches all alike."""
+    trainers = {}
+    for kind in ("none", "greg", "gaussian", "mmd", "sigreg"):
+        run = autoencoder_run("ae", {"preset": "paper", "regulariser": {"kind": kind}})
+        model = VectorAutoencoder(AutoencoderConfig(autoencoder=run.autoencoder))
+        trainers[kind] = Trainer(VectorRecipe(run, model), data, run)
+    times = [
+        {k: seconds(trainer.advance) for k, trainer in trainers.items()} for _ in range(rounds)
+    ]
+    print(f"A plain step: {1000 * median(each['none'] for each in times):.1f} ms")
+    for kind in list(trainers)[1:]:
+        print(f"{kind}: {median(each[kind] / each['none'] for each in times) - 1:+.1%}")
+
+
+def diagnosis():
+    codes = torch.randn(100_000, 512, generator=torch.Generator().manual_seed(0))
+    few, many = (seconds(lambda x=x: Diagnosis(x, "").facts) for x in (codes[:10_000], codes))
+    print(f"diagnose: {few:.1f} s for 10,000 codes of 512, {many:.1f} s for 100,000")
+
+
+if __name__ == "__main__":
+    steps(ImageSet(find_images([Path(sys.argv[1])])[:1000], 64, print))
+    diagnosis()

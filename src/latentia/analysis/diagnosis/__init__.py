@@ -1,0 +1,1 @@
+"""How Gaussian a set of codes is, and how to sample it."""

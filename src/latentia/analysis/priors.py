@@ -1,0 +1,94 @@
+"""Fitting a prior to codes, so that a model without one can sample."""
+
+import warnings
+
+import torch
+from sklearn.cluster import KMeans
+from sklearn.mixture import GaussianMixture
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from latentia.analysis.moments import Moments
+from latentia.config.autoencoders import MixtureShape, PriorKind
+from latentia.core.mixture import Mixture
+
+# The paper's 1,000 codes in 50 clusters. Smaller clusters hand back the training images.
+_CLUSTERS, _PER_CLUSTER = 50, 20
+_COMPONENTS, _PER_COMPONENT = 20, 200
+# A mixture's components differ along this many leading axes, and share the rest.
+_MIXED_AXES = 128
+# The share of each axis's overall variance that every component keeps at least.
+_FLOOR = 0.02
+
+
+def fit_prior(latents: Tensor, kind: PriorKind, components: int | None = None) -> Mixture:
+    """A prior for latents, (N, ...). By default the number of components suits N."""
+    codes = latents.flatten(1).double()
+    if kind == "standard":
+        return Mixture(MixtureShape(), codes.shape[1])
+    most, least = (_CLUSTERS, _PER_CLUSTER) if kind == "kmeans" else (_COMPONENTS, _PER_COMPONENT)
+    count = min(components or min(most, len(codes) // least), len(codes) // 2)
+    # scikit-learn warns of repeated codes and of an unfinished EM. Both leave a usable fit.
+    with warnings.catch_warnings(action="ignore"):
+        if kind == "gaussian" or count < 2 or codes.eq(codes[0]).all():
+            return _of_groups(kind, [codes])
+        return _kmeans(codes, count) if kind == "kmeans" else _gaussian_mixture(codes, count)
+
+
+def _kmeans(codes: Tensor, count: int) -> Mixture:
+    """The paper's sampler (section 4.3.1): a Gaussian for each cluster."""
+    clusters = KMeans(count, n_init=1, random_state=0).fit(codes.numpy())
+    labels, centres = (
+        torch.from_numpy(clusters.labels_),
+        torch.from_numpy(clusters.cluster_centers_),
+    )
+    # A cluster of one or two would repeat its images, so their codes join the nearest larger one.
+    sizes = labels.bincount(minlength=count)
+    kept = sizes >= min(3, int(sizes.max()))
+    labels = torch.cdist(codes, centres[kept]).argmin(1)
+    return _of_groups("kmeans", [codes[labels == label] for label in labels.unique()])
+
+
+def _of_groups(kind: PriorKind, groups: list[Tensor]) -> Mixture:
+    moments = [Moments.of(group) for group in groups]
+    factors = [torch.linalg.qr(each.factor, mode="r")[1] for each in moments]
+    weights = torch.tensor([len(group) for group in groups], dtype=torch.float64)
+    means = torch.stack([each.mean for each in moments])
+    return _mixture(kind, weights / weights.sum(), means, pad_sequence(factors, True), means[:0])
+
+
+def _gaussian_mixture(codes: Tensor, count: int) -> Mixture:
+    whole = Moments.of(codes)
+    _, spreads, axes = torch.linalg.svd(whole.factor, full_matrices=False)
+    rank = int((spreads > 1e-6 * spreads[0]).sum())
+    mixed, colouring = min(rank, _MIXED_AXES), spreads[:, None] * axes
+    leading = (codes - whole.mean) @ axes[:mixed].T
+    # Whitening makes the floor relative, but would hide the clusters from the start's k-means.
+    start = KMeans(count, n_init=1, random_state=0).fit(leading.numpy()).cluster_centers_
+    fitted = GaussianMixture(
+        count,
+        reg_covar=_FLOOR,
+        max_iter=30,
+        tol=0.01,
+        init_params="random",
+        means_init=start / spreads[:mixed].numpy(),
+        random_state=0,
+    ).fit((leading / spreads[:mixed]).numpy())
+    weights, means, covariances = map(
+        torch.from_numpy, (fitted.weights_, fitted.means_, fitted.covariances_)
+    )
+    factors = torch.linalg.cholesky(covariances).mT @ colouring[:mixed]
+    means = whole.mean + means @ colouring[:mixed]
+    return _mixture("mixture", weights, means, factors, colouring[mixed:rank])
+
+
+def _mixture(
+    kind: PriorKind, weights: Tensor, means: Tensor, factors: Tensor, shared: Tensor
+) -> Mixture:
+    shape = MixtureShape(
+        kind=kind, components=len(weights), rank=factors.shape[1], shared=len(shared)
+    )
+    mixture = Mixture(shape, means.shape[1])
+    state = {"weights": weights, "means": means, "factors": factors, "shared": shared}
+    mixture.load_state_dict(state)
+    return mixture

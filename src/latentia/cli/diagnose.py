@@ -1,0 +1,59 @@
+"""`latentia diagnose`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device
+from latentia.cli.terminal import printable, terminal
+
+app = Typer()
+
+
+@app.command()
+def diagnose(
+    inputs: Annotated[
+        list[Path],
+        Argument(
+            help="One or two files of codes (.npy, .npz, .safetensors, .pt, .csv), or images."
+        ),
+    ],
+    model: Annotated[list[str] | None, Option(help=f"For images. {MODEL_HELP}")] = None,
+    versus: Annotated[
+        list[str] | None, Option(help="A second model, to show beside the first.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The HTML report; report.html unless --json is given.")
+    ] = None,
+    key: Annotated[str | None, Option(help="Which of a file's arrays holds the codes.")] = None,
+    aligned: Aligned = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a latent space is Gaussian, and how to sample it."""
+    from latentia.files import protect_inputs, require_ours
+    from latentia.workflows.diagnose.subjects import diagnose_inputs
+
+    page = out or (None if as_json else Path("report.html"))
+    with terminal() as reporter:
+        if page:
+            protect_inputs([page], inputs)
+            require_ours(page)
+        models = [names for names in (model, versus) if names]
+        subjects = diagnose_inputs(inputs, models, reporter, key, aligned, device)
+        first, *others = (subject.facts for subject in subjects)
+        for facts in (first, *others):
+            for note in facts["notes"]:
+                reporter.note(note)
+            if not as_json:
+                lines = [f"{facts['name']}: {facts['verdict']}", *facts["advice"]]
+                echo("\n  ".join(map(printable, lines)))
+        if as_json:
+            echo(json.dumps(first | ({"versus": others[0]} if others else {}), indent=2))
+        if page:
+            from latentia.workflows.diagnose.page import write_page
+
+            write_page(page, subjects)
+            reporter.note(f"Wrote {page}")

@@ -1,0 +1,42 @@
+"""A mixture of Gaussians over latents. One Gaussian is a mixture too."""
+
+import torch
+from torch import Tensor, nn
+
+from latentia.config.autoencoders import MixtureShape
+
+
+class Mixture(nn.Module):
+    """Covariances are kept as factors, so singular ones sample like any other.
+
+    Component k has the covariance FₖᵀFₖ + SᵀS for `factors` F and `shared` S. The kind
+    "standard" has none of these, and is N(0, I).
+    """
+
+    weights: Tensor
+    means: Tensor
+    factors: Tensor
+    shared: Tensor
+
+    def __init__(self, shape: MixtureShape, dimensions: int) -> None:
+        super().__init__()
+        self.shape = shape
+        self.register_buffer("weights", torch.ones(shape.components) / shape.components)
+        self.register_buffer("means", torch.zeros(shape.components, dimensions))
+        self.register_buffer("factors", torch.zeros(shape.components, shape.rank, dimensions))
+        self.register_buffer("shared", torch.zeros(shape.shared, dimensions))
+
+    def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
+        """Vectors, (count, D), pulled towards the overall mean by a `truncation` below 1."""
+
+        def noise(width: int) -> Tensor:
+            return torch.randn(count, width, generator=rng).to(self.means)
+
+        if self.shape.kind == "standard":
+            return truncation * noise(self.means.shape[1])
+        picks = torch.multinomial(self.weights.cpu(), count, True, generator=rng)
+        own = noise(self.shape.rank)
+        drawn = self.means[picks] + noise(self.shape.shared) @ self.shared
+        for component in picks.unique().tolist():
+            drawn[picks == component] += own[picks == component] @ self.factors[component]
+        return (self.weights @ self.means).lerp(drawn, truncation)

@@ -1,0 +1,123 @@
+"""A loss that aims at a Gaussian of any mean and covariance.
+
+Mix the centred codes of a batch by a random rotation. The result, a *twin*, has exactly the batch's
+mean and covariance, and looks Gaussian whatever the codes are. If the codes are Gaussian, batch and
+twin even have the same distribution. So any score of the batch, minus the same score of its twins,
+is zero on average for every Gaussian, and gives an encoder no reason to change the mean or the
+covariance. Everything runs on the batch's Gram matrix, so the latent may be far larger than the
+batch.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from latentia.losses.batch import as_rows, with_other_processes
+
+# The weights suit a mean squared error on pixels in [-1, 1].
+_CROWDING, _RADII = 0.003, 0.0002
+# Whitening stops at these shares of a typical axis's variance. Crowding shows on the leading
+# axes, and outliers on all of them.
+_LEADING, _ALL = 2.0, 0.1
+_AXES_PER_BANDWIDTH = 12
+# Fewer axes count as this many. A narrower kernel would reward outliers for being alone.
+_FEW_AXES = 8
+# An empty axis counts with this share of the mean variance.
+_EMPTY = 0.01
+# The cost is cubic in the codes that are judged together, so larger batches are split.
+_GROUP = 128
+
+
+def gaussian_loss(latent: Tensor) -> Tensor:
+    """How much less Gaussian a batch is than its twins. It is already weighted.
+
+    One term compares how crowded the codes are: a kernel estimate of their negentropy. The other
+    compares their sorted Mahalanobis radii, which is what Mardia's kurtosis tests. The value is
+    random, and tails lighter than a Gaussian's can take it a little below zero. It needs about 16
+    codes to see anything; for smaller batches use `GaussianLoss`.
+
+    Args:
+        latent: Codes, (B, ...). Under torch.distributed, all processes' codes count as one batch.
+    """
+    return _of_rows(with_other_processes(as_rows(latent)))
+
+
+class GaussianLoss(nn.Module):
+    """`gaussian_loss` on a batch together with the `memory` codes that came before it.
+
+    It is zero until the memory is full. The memory is a buffer, which only training mode updates.
+    """
+
+    codes: Tensor
+    seen: Tensor
+
+    def __init__(self, latent_shape: int | tuple[int, ...], memory: int = 56) -> None:
+        super().__init__()
+        width = latent_shape if isinstance(latent_shape, int) else math.prod(latent_shape)
+        self.register_buffer("codes", torch.zeros(memory, width))
+        self.register_buffer("seen", torch.tensor(0))
+
+    def forward(self, latent: Tensor) -> Tensor:
+        new = with_other_processes(as_rows(latent))
+        # Only the new codes can move, so they stand in for all of them.
+        boosted = new.detach() + (new - new.detach()) * (1 + len(self.codes) / len(new))
+        rows = torch.cat((boosted, self.codes.to(new)))
+        loss = _of_rows(rows) * (self.seen >= len(self.codes))
+        if self.training:
+            # An overflowed step, which a gradient scaler skips, must not spoil the next ones.
+            fresh = rows.detach()[: len(self.codes)]
+            self.codes.copy_(torch.where(fresh.isfinite().all(), fresh, self.codes))
+            self.seen += len(new)
+        return loss
+
+
+def _of_rows(rows: Tensor) -> Tensor:
+    if len(rows) < 4:
+        return 0 * rows.sum()
+    groups = -(-len(rows) // _GROUP)
+    with torch.autocast(rows.device.type, enabled=False):
+        return torch.stack([_of_group(rows[start::groups]) for start in range(groups)]).mean()
+
+
+def _of_group(rows: Tensor) -> Tensor:
+    count = len(rows)
+    frames = _frames(count, rows)
+    shifted = rows - rows[0].detach()
+    contrasts = frames[0].T @ (shifted / shifted.detach().abs().amax().clamp_min(1e-20))
+    gram, eye = contrasts @ contrasts.T, torch.eye(count - 1).to(rows)
+    # A typical axis's variance is the geometric mean. Were it the plain mean, an encoder would
+    # stretch one axis until the others fell below the ridges.
+    mean = gram.trace().clamp_min(1e-6) / (count - 1)
+    factor = torch.linalg.cholesky_ex(gram / mean + _EMPTY * eye)[0]
+    typical = mean * (2 * factor.diagonal().log().mean()).exp()
+    ridges = rows.new_tensor([_LEADING, _ALL])[:, None, None]
+    # The Gram matrices of the whitened codes, over their count.
+    leading, whole = eye - ridges * torch.linalg.inv_ex(gram / typical + ridges * eye)[0]
+
+    products = frames @ leading @ frames.mT
+    lengths = products.diagonal(dim1=1, dim2=2)
+    squares = count * (lengths[:, None] + lengths[:, :, None] - 2 * products)
+    bandwidth = leading.trace().clamp_min(_FEW_AXES) / _AXES_PER_BANDWIDTH
+    closeness = -squares / (2 * bandwidth) - 1e6 * torch.eye(count).to(rows)
+    crowding = closeness.logsumexp(2).mean(1)
+
+    leverage = ((frames @ whole) * frames).sum(2).relu()
+    # Each code's squared radius under the covariance of the others.
+    radii = leverage / (1 - 1 / count - leverage).clamp_min(1e-5)
+    own, first, second = (radii + 0.1 * radii.mean() + 1e-4).log().sort(1).values
+    # Two twins tell how much of the gap is chance.
+    gap = (own - (first + second) / 2).square() - 0.75 * (first - second).square()
+    axes = whole.trace().clamp_min(_FEW_AXES)
+    return _CROWDING * (crowding[0] - crowding[1:].mean()) + _RADII * axes * gap.mean()
+
+
+def _frames(count: int, like: Tensor) -> Tensor:
+    """Three random orthonormal bases of the vectors that sum to zero, (3, count, count − 1).
+
+    The first takes the codes apart and puts them together again; the other two make twins.
+    """
+    draws = F.pad(torch.randn(3, count, count - 1, device=like.device), (1, 0), value=1.0)
+    basis, triangle = torch.linalg.qr(draws.to(like))
+    return (basis * triangle.diagonal(dim1=1, dim2=2).sign()[:, None])[..., 1:]

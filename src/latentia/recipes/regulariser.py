@@ -1,0 +1,33 @@
+"""The Gaussian losses as one option of any recipe that has an encoder."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from latentia import losses
+from latentia.config.training import Regulariser
+from latentia.training.recipe import Terms
+
+_STATELESS: dict[str, Callable[[Tensor], Tensor]] = {
+    "greg": losses.greg,
+    "skewness": losses.skewness_loss,
+    "kurtosis": losses.kurtosis_loss,
+    "mmd": losses.mmd_loss,
+    "sigreg": losses.sigreg,
+}
+
+
+class LatentTerm(nn.Module):
+    """Gives the weighted term for a batch of latents, or no term."""
+
+    def __init__(self, config: Regulariser, latent_shape: tuple[int, ...], batch_size: int) -> None:
+        super().__init__()
+        self.config = config
+        self.loss = _STATELESS.get(config.kind)
+        if config.kind == "gaussian":
+            self.loss = losses.GaussianLoss(latent_shape, max(config.window - batch_size, 0))
+
+    def forward(self, latent: Tensor) -> Terms:
+        if self.loss is None or not self.config.weight:
+            return {}
+        return {self.config.kind: self.config.weight * self.loss(latent)}

@@ -1,0 +1,44 @@
+"""The parts of an evaluation that look at codes."""
+
+import copy
+from math import prod
+
+import torch
+from torch import Tensor
+
+from latentia.analysis.diagnosis.diagnosis import Diagnosis
+from latentia.analysis.priors import fit_prior
+from latentia.analysis.scores.collection import Scores
+from latentia.config.autoencoders import PriorKind
+from latentia.core import Codec, Decoder
+from latentia.errors import LatentiaError
+from latentia.images.dataset import ImageSet
+from latentia.models.autoencoder import VectorAutoencoder
+from latentia.workflows.evaluation.bench import Bench
+
+_MOST_CODES, _MOST_VALUES = 10_000, 1 << 25
+
+
+def _latents(bench: Bench, model: Codec, images: ImageSet, limit: int | None = None) -> Tensor:
+    batches = bench.batches(images, "Encoding", limit)
+    return torch.cat([model.encode(batch).latent.cpu() for batch in batches])
+
+
+def gaussianity(bench: Bench, model: Codec) -> Scores:
+    """`diagnose`'s figures for the images' codes, under the key `latent`, if they can be had."""
+    limit = max(100, min(_MOST_CODES, _MOST_VALUES // prod(model.latent_shape)))
+    try:
+        return {"latent": Diagnosis(_latents(bench, model, bench.images, limit), "The set").shape}
+    except LatentiaError as error:
+        bench.missing["gaussianity"] = str(error)
+        return {}
+
+
+def with_prior(bench: Bench, model: Decoder, training: ImageSet | None, kind: PriorKind) -> Decoder:
+    """A copy of the model that samples from another prior."""
+    if training is None or not isinstance(model, VectorAutoencoder):
+        raise LatentiaError("--prior needs an AE or VAE, and its training images as --train.")
+    refitted = copy.deepcopy(model)
+    refitted.set_prior(fit_prior(_latents(bench, model, training), kind))
+    bench.notes.append(f"Samples are from a refitted prior: {refitted.facts()['prior']}.")
+    return refitted

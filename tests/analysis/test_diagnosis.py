@@ -1,0 +1,126 @@
+import pytest
+import torch
+from scipy import stats
+
+from latentia import LatentiaError
+from latentia.analysis.diagnosis import spectrum
+from latentia.analysis.diagnosis.diagnosis import Diagnosis
+from latentia.analysis.diagnosis.mardia import Mardia
+from latentia.analysis.diagnosis.projections import sparse_projections
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(("count", "width"), [(300, 12), (40, 70)])
+def test_mardia_is_its_definition(count, width):
+    codes = (torch.rand(count, width) ** 2 @ torch.randn(width, width)).double()
+    found = Diagnosis(codes, "codes").shape["mardia"]
+    assert [test["dimensions"] for test in found] == [2, 5, 6, 10]
+    centred = codes - codes.mean(0)
+    for test in found:
+        p = test["dimensions"]
+        scores = centred @ torch.linalg.svd(centred)[2][:p].T
+        gram = scores @ torch.linalg.inv(scores.T @ scores / count) @ scores.T
+        skewness, excess = (
+            gram.pow(3).mean().item(),
+            gram.diag().square().mean().item() - p * (p + 2),
+        )
+        assert (test["skewness"], test["excess_kurtosis"]) == pytest.approx((skewness, excess))
+        chance = stats.chi2.sf(count * skewness / 6, p * (p + 1) * (p + 2) / 6)
+        assert test["p_skewness"] == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(("p", "excess", "z"), [(6, 1.52, 2.45), (100, 1244.82, 137.80)])
+def test_z_is_the_papers(p, excess, z):
+    assert Mardia(1000, p, 0, p * (p + 2) + excess).textbook()["z"] == pytest.approx(z, abs=0.01)
+
+
+def test_at_most_7_percent_of_gaussian_sets_are_rejected():
+    rejected = 0
+    for index in range(200):
+        count, width = [(30, 3), (60, 128), (200, 16), (500, 8), (400, 64)][index % 5]
+        codes = torch.randn(count, width)
+        if index % 2:
+            codes = codes @ torch.randn(width, width) + 3 * (index % 3)
+        rejected += not Diagnosis(codes, "codes").gaussian
+    assert rejected <= 14
+
+
+@pytest.mark.parametrize(
+    ("draw", "fault"),
+    [
+        (lambda: torch.rand(500, 8) ** 3, "lopsided"),
+        (lambda: torch.rand(500, 8), "flatter"),
+        (lambda: torch.randn(500, 8) * (0.3 * torch.randn(500, 1)).exp(), "heavier"),
+        (lambda: torch.randn(500, 30) + torch.randn(500, 1).sign(), "clustered"),
+        (
+            lambda: torch.cat((9 * torch.randn(900, 100), torch.randn(900, 20) ** 3), 1),
+            "120 widest",
+        ),
+    ],
+)
+def test_other_distributions_are_rejected_for_their_fault(draw, fault):
+    facts = Diagnosis(draw(), "codes").facts
+    assert not facts["gaussian"] and fault in facts["verdict"]
+
+
+def test_each_kind_of_codes_gets_its_prior():
+    normal = torch.randn(1500, 10)
+    assert Diagnosis(normal, "codes").facts["best_prior"] == "standard"
+    facts = Diagnosis(normal @ torch.randn(10, 10) + 3, "codes").facts
+    assert facts["gaussian"] and facts["best_prior"] == "gaussian"
+    assert "Do not decode standard normal draws" in facts["advice"][1]
+    clusters = normal + 6 * torch.randn(4, 10)[torch.randint(4, (1500,))]
+    assert Diagnosis(clusters, "codes").facts["best_prior"] in ("kmeans", "mixture")
+
+
+def test_rank_offset_and_bound_are_their_closed_forms():
+    facts = Diagnosis(torch.randn(20_000, 4) * torch.tensor([2.0, 1, 1, 1]) + 3, "codes").facts
+    assert facts["effective_rank"] == pytest.approx(7**2 / 19, rel=0.02)
+    assert facts["offset"] == pytest.approx(6 / 7**0.5, rel=0.02)
+    signs = Diagnosis(torch.randn(30, 100).sign(), "codes").facts
+    assert signs["theorem_bound"] == pytest.approx(58 * 3**0.5 / 10)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_rounding_in_empty_dimensions_is_not_tested(dtype):
+    codes = (torch.randn(800, 5).double() @ torch.randn(5, 40).double() + 2).to(dtype).double()
+    facts = Diagnosis(codes, "codes").facts
+    assert facts["gaussian"] and facts["rank"] == 5 and "only 5 of their 40" in facts["notes"][0]
+
+
+def test_large_sets_get_their_leading_axes(monkeypatch):
+    codes = torch.randn(600, 400) * torch.arange(1, 401) ** -1.0
+    exact = Diagnosis(codes, "codes")
+    monkeypatch.setattr(spectrum, "EXACT", 300)
+    rough = Diagnosis(codes, "codes")
+    assert rough.overall is None and exact.overall.dimensions == 400
+    assert rough.shape["effective_rank"] == pytest.approx(exact.shape["effective_rank"], rel=1e-3)
+    assert rough.shape["mardia"][3] == pytest.approx(exact.shape["mardia"][3], rel=1e-3)
+
+
+def test_projections_are_ternary_with_a_third_of_their_entries():
+    entries = sparse_projections(torch.eye(3000), 2)[:, 0]
+    assert len(entries.unique()) == 3
+    assert (entries.abs() > 1).float().mean().item() == pytest.approx(1 / 3, abs=0.03)
+    assert sparse_projections(torch.randn(50, 1), 20).std(0).min() > 0.99
+
+
+def test_faulty_codes_get_a_clear_message():
+    codes = torch.randn(50, 4)
+    codes[:, 2] = 0.1
+    facts = Diagnosis(codes, "codes").facts
+    assert "Constant columns" in facts["notes"][0] and "from 1: 3" in facts["notes"][0]
+    assert facts["all_dimensions"]["dimensions"] == 3
+    codes[7, 1] = torch.nan
+    for faulty, cause in (
+        (codes, "NaN.*code 8, value 2"),
+        (codes[:5], "too few codes: 5"),
+        (codes[:0], "too few codes: 0"),
+        (torch.ones(50, 4), "constant"),
+    ):
+        with pytest.raises(LatentiaError, match=cause):
+            Diagnosis(faulty, "codes")
