@@ -36,6 +36,12 @@ def test_links_exist(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_loss_example_reaches_the_encoder():
+    names = {}
+    exec(example("losses.md", "python"), names)
+    assert names["encoder"].weight.grad.abs().sum() > 0
+
+
 def test_the_scorer_example_scores():
     names = {}
     exec(example("scores.md", "python"), names)

@@ -139,7 +139,7 @@ def test_a_collapsed_level_is_reported_before_the_priors_train(data):
         ("ae", ["--size", "40x56"], "one side from 8 to 1024"),
         ("ae", ["--regulariser", "normal"], "'sigreg'"),
         ("vae", ["--regulariser-weight", 1], "needs a kind"),
-        ("vqvae2", ["--prior", "kmeans"], "its own prior"),
+        ("vqvae2", ["--prior", "mixture"], "its own prior"),
     ],
 )
 def test_refusals_name_the_cause(train, kind, options, cause):

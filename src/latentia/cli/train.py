@@ -71,7 +71,9 @@ def _autoencoder(kind: "Kind", summary: str) -> None:
         ] = None,
         prior: Annotated[
             str | None,
-            Option(help="mixture, kmeans, gaussian or standard.", hidden=kind == "vqvae2"),
+            Option(
+                help="kmeans (default), mixture, gaussian or standard.", hidden=kind == "vqvae2"
+            ),
         ] = None,
         device: Device = None,
         compile: Compile = None,

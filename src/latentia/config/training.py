@@ -4,7 +4,7 @@ Schedules count absolute steps, never shares of `steps`, so a run can be lengthe
 equal one that was that long from the start.
 """
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -38,7 +38,7 @@ class Decay(Config):
 
 
 RegulariserKind = Literal["none", "gaussian", "greg", "skewness", "kurtosis", "mmd", "sigreg"]
-_USUAL_WEIGHTS = {"gaussian": 1.0, "mmd": 0.01, "sigreg": 0.0001}
+_USUAL_WEIGHTS = {"gaussian": 1.0, "mmd": 0.03, "sigreg": 0.001}
 
 
 class Regulariser(Config):
@@ -54,6 +54,8 @@ class Regulariser(Config):
     @classmethod
     def _usual_weight(cls, given: Any) -> Any:
         if isinstance(given, dict) and (kind := str(given.get("kind", "none"))) != "none":
+            if given.get("weight") == 0 and kind in get_args(RegulariserKind):
+                return given | {"kind": "none"}
             return {"weight": _USUAL_WEIGHTS.get(kind, 0.01)} | given
         return given
 
@@ -67,7 +69,7 @@ class Regulariser(Config):
 class Prior(Config):
     """The prior that is fitted when an AE or VAE has been trained."""
 
-    kind: PriorKind = "mixture"
+    kind: PriorKind = "kmeans"
     # None suits them to the number of images: at most 50 clusters, or 20 mixed Gaussians.
     components: Annotated[int, Field(ge=1, le=1000)] | None = None
     # Fit to an even spread of at most this many images. None takes them all.

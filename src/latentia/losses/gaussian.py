@@ -18,9 +18,9 @@ from latentia.losses.batch import as_rows, with_other_processes
 
 # The weights suit a mean squared error on pixels in [-1, 1].
 _CROWDING, _RADII = 0.003, 0.0002
-# Whitening stops at these shares of a typical axis's variance. Crowding shows on the leading
+# Whitening stops at these multiples of a typical axis's variance. Crowding shows on the leading
 # axes, and outliers on all of them.
-_LEADING, _ALL = 2.0, 0.1
+_LEADING, _ALL = 20.0, 0.1
 _AXES_PER_BANDWIDTH = 12
 # Fewer axes count as this many. A narrower kernel would reward outliers for being alone.
 _FEW_AXES = 8

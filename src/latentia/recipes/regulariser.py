@@ -28,6 +28,6 @@ class LatentTerm(nn.Module):
             self.loss = losses.GaussianLoss(latent_shape, max(config.window - batch_size, 0))
 
     def forward(self, latent: Tensor) -> Terms:
-        if self.loss is None or not self.config.weight:
+        if self.loss is None:
             return {}
         return {self.config.kind: self.config.weight * self.loss(latent)}

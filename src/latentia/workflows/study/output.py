@@ -103,10 +103,12 @@ def markdown(summary: Summary) -> str:
         for name, variant in variants.items()
         if name != summary["baseline"]
     }
-    seeds = f"{summary['seeds_vary']} seeds {', '.join(map(str, summary['seeds']))}"
-    text = [f"# {_plain(summary['title'] or 'Study')}", "", f"Mean ± deviation over {seeds}.", ""]
+    seeds, several = ", ".join(map(str, summary["seeds"])), len(summary["seeds"]) > 1
+    over = f"Mean ± deviation over {summary['seeds_vary']} seeds {seeds}."
+    alone = f"Seed {seeds} alone, so every difference is untested."
+    text = [f"# {_plain(summary['title'] or 'Study')}", "", over if several else alone, ""]
     text += table(means)
-    if gaps:
+    if gaps and several:
         text += [
             "",
             f"Differences from {_plain(summary['baseline'])}, with {summary['level']:.0%} "
@@ -126,8 +128,8 @@ def _mean(figure: Summary | None) -> str:
 def _gap(difference: Summary | None) -> str:
     if difference is None:
         return "missing"
-    ends = " to ".join(f"{end:+.3g}" for end in difference["interval"] or ())
-    return f"{difference['mean']:+.3g}{f' ({ends})' if ends else ''} {difference['verdict']}"
+    low, high = difference["interval"]
+    return f"{difference['mean']:+.3g} ({low:+.3g} to {high:+.3g}) {difference['verdict']}"
 
 
 def _account(summary: Summary) -> Iterator[str]:
