@@ -65,6 +65,7 @@ def test_codes_read_the_same_however_they_were_saved(tmp_path, name):
         ("even.pt", lambda path: torch.save(list(torch.ones(3, 4, 5)), path), "codes or batches"),
         ("empty.csv", text(""), "not a table of numbers"),
         ("word.csv", text("1.5,2\n3.5,oops\n5.5,6\n"), "oops"),
+        ("total.csv", text("a,1.5,2\nb,3.5,4\nTotal,5,6\n"), "row of totals"),
         ("long.csv", text("1.5,2\n3.5,4\n5.5,6,7\n"), "line 3"),
     ],
 )
@@ -77,6 +78,11 @@ def test_an_ambiguous_or_broken_file_names_its_cause(tmp_path, name, write, caus
 def test_an_empty_cell_is_named(tmp_path):
     NAMED.mask(CODES[3, 2] == NAMED).to_csv(tmp_path / "gap.csv")
     assert "code 4, value 3" in run("diagnose", tmp_path / "gap.csv", "--json", fails=True).stderr
+
+
+def test_a_row_of_nans_is_not_dropped_in_silence(tmp_path):
+    np.savetxt(tmp_path / "nan.csv", np.vstack((CODES, np.full(6, np.nan))), delimiter=",")
+    assert "all NaN are left out: 1" in run("diagnose", tmp_path / "nan.csv", "--json").stderr
 
 
 def test_the_report_stands_alone_and_names_stay_text(tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from latentia.errors import LatentiaError
 
 _HEAD_LINES, _HEAD_BYTES, _CHUNK_VALUES = 30, 1 << 16, 1 << 21
 _NOT_CODES = re.compile(r"file(_?name)?|name|image|id|index|label|class|target|unnamed: 0", re.I)
+_SUMMARY = r"(?i)\s*(total|sum|mean|average):?\s*"
 
 
 def _number(cell: str) -> float | None:
@@ -57,12 +58,19 @@ def read_code_table(path: Path, note: Callable[[str], None]) -> Tensor:
             dtype={n: "float64" if n in numeric else "str" for n in range(len(columns))},
             chunksize=max(1, _CHUNK_VALUES // len(columns)),
         ) as chunks:
-            parts = [chunk[numeric].dropna(how="all").to_numpy(float) for chunk in chunks]
+            parts, empty, places = [], 0, set(numeric)
+            for chunk in chunks:
+                parts.append(chunk[numeric].dropna(how="all").to_numpy(float))
+                if any(chunk[n].str.fullmatch(_SUMMARY).any() for n in chunk if n not in places):
+                    raise LatentiaError(f"{path} has a row of totals or means. Take it out.")
+                empty += len(chunk) - len(parts[-1])
     except (ValueError, csv.Error) as error:
         cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise LatentiaError(
             f"{path} is not a table of numbers ({cause}). Give each code one row of equal length."
         ) from error
+    if empty:
+        note(f"In {path}, rows that are empty or all NaN are left out: {empty}.")
     named = dict(enumerate(names))
     kept = [
         place
