@@ -90,6 +90,19 @@ def test_only_what_changed_is_trained_or_scored_again(file, tmp_path):
     assert len(stamps(out)) == 5
 
 
+def test_a_point_of_a_curve_is_a_column_with_its_floor(file, tmp_path):
+    column = "editing.wobble.0.5.distribution.frechet"
+    text = STUDY.replace("[0, 1]", f"[0]\nreport = ['{column}']").replace("[0, 2]", "[0.5]")
+    text = text.replace('["mse"]', '["frechet"]\ndino_size = 28').replace("out = 4", "out = 8")
+    file.write_text(text)
+    table = run("study", file, "--out", tmp_path / "out").stdout
+    assert f"{column} ↓" in table and "8 against 8; floor" in table
+    file.write_text(text.replace("frechet']", "freshet']"))
+    assert (
+        f"nearest are {column}" in run("study", file, "--out", tmp_path / "out", fails=True).stderr
+    )
+
+
 def test_a_run_that_another_process_holds_is_left_for_last(file, tmp_path, monkeypatch):
     file.write_text(STUDY.replace("[0, 1]", "[0]"))
     held, order, result, trials = [], [], runs.Runner._result, runs.Runner.trials

@@ -208,7 +208,7 @@ class AutoencoderLosses(Config):
     # VAE: the KL divergence, summed over the latent.
     kl: NonNegativeFloat = 0.0
     # VQ-VAE-2: each level's squared distance from its codes.
-    commitment: NonNegativeFloat = 0.25
+    commitment: NonNegativeFloat = 0.01
 
 
 class AutoencoderRun(RunConfig):
@@ -222,6 +222,9 @@ class AutoencoderRun(RunConfig):
     # VQ-VAE-2: its priors learn from this step. With `two_stages`, the autoencoder then stops.
     prior_start: NonNegativeInt = 0
     two_stages: bool = False
+    # VQ-VAE-2: the share of each batch that is decoded from the top level alone. With none, a small
+    # model leaves all the work to the bottom level.
+    top_alone: Share = 0.125
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

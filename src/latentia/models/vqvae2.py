@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from latentia.config.autoencoders import AutoencoderConfig, QuantisedShape
 from latentia.core import Code
 from latentia.models.autoencoder import Autoencoder
-from latentia.networks.quantised import Codebook, down, perplexity, up
+from latentia.networks.quantised import Codebook, down, perplexity, unquantised, up
 from latentia.networks.token_prior import TokenPrior
 
 LEVELS = ("top", "bottom")
@@ -28,9 +28,9 @@ class VqVae2(Autoencoder):
         assert isinstance(shape, QuantisedShape)
         self.shape, width, size = shape, shape.width, shape.code_size
         self.fine = down(shape, (self.channels, width // 2, width))
-        self.coarse = nn.Sequential(down(shape, (width, width // 2)), nn.Conv2d(width, size, 1))
+        self.coarse = nn.Sequential(down(shape, (width, width // 2)), unquantised(width, size))
         self.explained = up(shape, size, (size,))
-        self.remainder = nn.Conv2d(width + size, size, 1)
+        self.remainder = unquantised(width + size, size)
         self.books = nn.ModuleList(Codebook(shape.codes, size) for _ in LEVELS)
         self.spread = nn.ConvTranspose2d(size, size, 4, 2, 1)
         self.decoder = up(shape, 2 * size, (width // 2, self.channels))

@@ -42,6 +42,11 @@ def up(shape: QuantisedShape, inputs: int, widths: Sequence[int]) -> nn.Sequenti
     return nn.Sequential(*_trunk(shape, inputs), *[layer for step in steps for layer in step][:-1])
 
 
+def unquantised(inputs: int, size: int) -> nn.Sequential:
+    """The vectors to quantise. Unless they are standardised, a level shrinks to one point."""
+    return nn.Sequential(nn.Conv2d(inputs, size, 1, bias=False), nn.BatchNorm2d(size, affine=False))
+
+
 class Codebook(nn.Module):
     """Vectors that follow the moving average of what is assigned to them.
 

@@ -49,7 +49,7 @@ class TokenPrior(nn.Module):
         self.hidden = nn.Parameter(torch.randn(width, 1, 1))
         self.places = nn.Parameter(0.3 * torch.randn(width, side, side))
         self.blocks = nn.Sequential(*(Block(width, side) for _ in range(blocks)))
-        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, codes))
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, codes + code_size + 1))
         nn.init.zeros_(self.head[1].get_parameter("weight"))
         nn.init.zeros_(self.head[1].get_parameter("bias"))
 
@@ -64,10 +64,15 @@ class TokenPrior(nn.Module):
         """The logits, (N, codes), at the places where `at` holds, given those not `hidden`."""
         vectors, shares = book
         centred = vectors - vectors.mean(0)
-        known = (centred / centred.std().clamp_min(1e-6))[indices] * ~hidden[..., None]
+        vectors = centred / centred.std().clamp_min(1e-6)
+        known = vectors[indices] * ~hidden[..., None]
         x = self.vectors(torch.cat((known.movedim(3, 1), given), 1))
         x = self.blocks(x + self.places + self.hidden * hidden[:, None])
-        return self.head(x.movedim(1, 3)[at]).float() + (shares + 1e-8).log()
+        # Beside a logit for each code, the head gives a Gaussian bump over the vectors. That is
+        # learnt far sooner, as every code near the right one gains from it.
+        basis = torch.cat((vectors, -vectors.square().mean(1, keepdim=True)), 1)
+        own, bump = self.head(x.movedim(1, 3)[at]).split([len(basis), basis.shape[1]], 1)
+        return own.float() + (bump @ basis.T).float() + (shares + 1e-8).log()
 
     def loss(self, book: tuple[Tensor, Tensor], indices: Tensor, given: Tensor) -> Tensor:
         """The cross-entropy of a random part of the codes, (B, side, side), given the rest.

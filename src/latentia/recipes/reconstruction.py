@@ -130,7 +130,8 @@ class QuantisedRecipe(ReconstructionRecipe[VqVae2]):
         levels = model.levels(latent)
         quantised, indices = zip(*(model.book(n)(x) for n, x in enumerate(levels)), strict=True)
         self._seen = [(x.detach(), codes) for x, codes in zip(levels, indices, strict=True)]
-        terms = self._image_terms(self._render(*quantised), images)
+        whole = torch.rand(len(images), 1, 1, 1, device=images.device) >= self.run.top_alone
+        terms = self._image_terms(self._render(quantised[0], quantised[1] * whole), images)
         for name, x, nearest in zip(LEVELS, levels, quantised, strict=True):
             gap = F.mse_loss(x.float(), nearest.detach())
             terms[f"{name}_commitment"] = self.run.losses.commitment * gap

@@ -17,21 +17,26 @@ CURVES = ("lpips", "mse", "identity", "frechet", "kernel", "precision", "recall"
 _ACCOUNT = ("count", "decoder", "seed", "size", "preprocessing", "methods", "missing", "notes")
 
 
-def figures(scores: Scores, prefix: str = "") -> dict[str, float]:
-    """Every figure by its path, such as `reconstruction.mse`. A mean stands for its score."""
-    flat: dict[str, float] = {}
+def sections(scores: Scores, prefix: str = "") -> Iterator[tuple[str, Scores]]:
+    """Every table within the scores, with the prefix of its entries' paths."""
+    yield prefix, scores
     for key, value in scores.items():
-        if isinstance(value, dict) and "mean" in value and "std" in value:
-            flat[prefix + key] = value["mean"]
-        elif isinstance(value, dict):
-            flat |= figures(value, f"{prefix}{key}.")
+        if isinstance(value, dict) and "std" not in value:
+            yield from sections(value, f"{prefix}{key}.")
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             # A curve's points are named by their first entry, such as the strength.
             for (_, place), *rest in (point.items() for point in value):
-                flat |= figures(dict(rest), f"{prefix}{key}.{place:g}.")
-        elif isinstance(value, float):
-            flat[prefix + key] = value
-    return flat
+                yield from sections(dict(rest), f"{prefix}{key}.{place:g}.")
+
+
+def figures(scores: Scores) -> dict[str, float]:
+    """Every figure by its path, such as `reconstruction.mse`. A mean stands for its score."""
+    return {
+        prefix + key: value["mean"] if isinstance(value, dict) else value
+        for prefix, section in sections(scores)
+        for key, value in section.items()
+        if isinstance(value, float) or isinstance(value, dict) and "std" in value
+    }
 
 
 def lines(scores: Scores) -> Iterator[str]:

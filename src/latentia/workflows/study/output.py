@@ -10,7 +10,7 @@ from latentia.files import MARK, require_ours, write_json, write_whole
 from latentia.images.plots import panels
 from latentia.images.write import output_paths
 from latentia.workflows.evaluation.evaluate import Result
-from latentia.workflows.evaluation.output import figures, plot_editing, save_rows
+from latentia.workflows.evaluation.output import figures, plot_editing, save_rows, sections
 from latentia.workflows.study.summary import Summary, better
 
 _ARROWS = {"lower": " ↓", "higher": " ↑", "nearer zero": " → 0", None: ""}
@@ -101,14 +101,14 @@ def markdown(summary: Summary) -> str:
     gaps = {
         name: [_gap(variant["figures"].get(path, {}).get("difference")) for path in columns]
         for name, variant in variants.items()
-        if name != summary["baseline"]
+        if name != summary["baseline"] and summary["seeds"][1:]
     }
     seeds, several = ", ".join(map(str, summary["seeds"])), len(summary["seeds"]) > 1
     over = f"Mean ± deviation over {summary['seeds_vary']} seeds {seeds}."
     alone = f"Seed {seeds} alone, so every difference is untested."
     text = [f"# {_plain(summary['title'] or 'Study')}", "", over if several else alone, ""]
     text += table(means)
-    if gaps and several:
+    if gaps:
         text += [
             "",
             f"Differences from {_plain(summary['baseline'])}, with {summary['level']:.0%} "
@@ -137,14 +137,13 @@ def _account(summary: Summary) -> Iterator[str]:
     baseline = summary["variants"][summary["baseline"]]
     scores = baseline["runs"][0]["scores"]
     yield f"- {scores['count']} images: {scores['preprocessing']}."
+    tables = dict(sections(scores))
     for path in summary["columns"]:
-        *steps, metric = path.split(".")
+        prefix, metric = path[: path.rfind(".") + 1], path.rpartition(".")[2]
         facts = [summary["missing"].get(metric) or scores["methods"].get(metric)]
-        place = scores
-        for step in steps:
-            place = place.get(step, {}) if isinstance(place, dict) else {}
-        if floor := baseline["figures"].get(".".join([*steps, "floor", metric])):
-            own, other = ("{} against {}".format(*x["counts"]) for x in (place, place["floor"]))
+        if floor := baseline["figures"].get(f"{prefix}floor.{metric}"):
+            pair = (tables[prefix]["counts"], tables[f"{prefix}floor."]["counts"])
+            own, other = ("{} against {}".format(*counts) for counts in pair)
             facts.append(f"{own}; floor {floor['mean']:.4g} at {other}")
         if any(facts):
             yield f"- {_plain(path)}: {_plain('; '.join(filter(None, facts)))}"
