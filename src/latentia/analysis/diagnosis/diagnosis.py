@@ -131,7 +131,7 @@ class Diagnosis:
             )
         if not self.gaussian and winner in ("standard", "gaussian"):
             advice.append("The departure is real, but no mixture predicted held-out codes better.")
-        elif not self.gaussian:
+        if not self.gaussian:
             advice.append(
                 "For codes nearer to one Gaussian, train with --regulariser gaussian, or add "
                 "latentia.losses.gaussian_loss to your own loss."

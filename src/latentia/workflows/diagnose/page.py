@@ -11,6 +11,7 @@ import torch
 from jinja2 import Environment, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
+from matplotlib.ticker import LogFormatter
 from scipy import stats
 from sklearn.manifold import TSNE
 from torch import Tensor
@@ -35,6 +36,9 @@ def _spectrum(grid: list[Axes], subject: Diagnosis) -> None:
     shares = subject.spectrum.variances.numpy() / subject.spectrum.total
     numbers = np.arange(1, len(shares) + 1)
     grid[0].semilogy(numbers, shares, ".-", markersize=3)
+    # The default labels are TeX, which `panels` does not parse.
+    grid[0].yaxis.set_major_formatter("{x:g}")
+    grid[0].yaxis.set_minor_formatter(LogFormatter())
     grid[0].set(title="Share of the variance", xlabel="principal axis")
     grid[1].plot(numbers, shares.cumsum(), ".-", markersize=3)
     grid[1].set(title="Added up", xlabel="principal axis", ylim=(0, 1.02))
