@@ -70,7 +70,8 @@ def _maps(grid: list[Axes], subject: Diagnosis) -> None:
     grid[0].add_patch(Ellipse((0, 0), width, height, fill=False, linestyle="--"))
     grid[0].set_title("PCA, with a Gaussian's 95% ellipse")
     tsne = TSNE(perplexity=min(30, len(scores) / 4), max_iter=500, init="random", random_state=0)
-    grid[1].scatter(*tsne.fit_transform(scores).T, s=6, alpha=0.5)
+    x, y = tsne.fit_transform(scores).T
+    grid[1].scatter(x, y, s=6, alpha=0.5)
     grid[1].set(title="t-SNE", xticks=[], yticks=[])
 
 
