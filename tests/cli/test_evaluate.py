@@ -85,7 +85,7 @@ def test_every_score_is_given_or_said_to_be_missing(data, model_file, tmp_path, 
     for part in ("reconstruction", "round_trip"):
         assert {"mse", "psnr", "ssim", "ms_ssim", "lpips"} <= found[part].keys()
         assert found[part]["distribution"]["floor"]["counts"] == [5, 5]
-    assert found["missing"].keys() == {"identity", "fid", "inception_score"}
+    assert found["missing"].keys() == {"identity", "fid", "inception_score", "gaussianity"}
     assert "--inception-file" in text and "--arcface-file" in text and "biased" in text
     assert "1 of 5 scales" in text and "VGG-16" in text and "floor" in text
     generation = found["generation"]

@@ -91,6 +91,7 @@ def test_only_what_changed_is_trained_or_scored_again(file, tmp_path):
 
 
 def test_a_point_of_a_curve_is_a_column_with_its_floor(file, tmp_path):
+    fill(tmp_path / "images", 16)
     column = "editing.wobble.0.5.distribution.frechet"
     text = STUDY.replace("[0, 1]", f"[0]\nreport = ['{column}']").replace("[0, 2]", "[0.5]")
     text = text.replace('["mse"]', '["frechet"]\ndino_size = 28').replace("out = 4", "out = 8")
