@@ -96,12 +96,12 @@ def _of_group(rows: Tensor) -> Tensor:
     # The Gram matrices of the whitened codes, over their count.
     leading, whole = eye - ridges * torch.linalg.inv_ex(gram / typical + ridges * eye)[0]
 
-    products = frames @ leading @ frames.mT
-    lengths = products.diagonal(dim1=1, dim2=2)
-    squares = count * (lengths[:, None] + lengths[:, :, None] - 2 * products)
     bandwidth = leading.trace().clamp_min(_FEW_AXES) / _AXES_PER_BANDWIDTH
-    closeness = -squares / (2 * bandwidth) - 1e6 * torch.eye(count).to(rows)
-    crowding = closeness.logsumexp(2).mean(1)
+    products = frames @ (leading * (count / bandwidth)) @ frames.mT
+    # The log of the kernel is x·y − |x|²/2 − |y|²/2, and a code is not its own neighbour.
+    halves = products.diagonal(dim1=1, dim2=2) / 2
+    others = (products - halves[:, None]).masked_fill(torch.eye(count).to(rows) > 0, -torch.inf)
+    crowding = (others.logsumexp(2) - halves).mean(1)
 
     leverage = ((frames @ whole) * frames).sum(2).relu()
     # Each code's squared radius under the covariance of the others.
@@ -114,10 +114,15 @@ def _of_group(rows: Tensor) -> Tensor:
 
 
 def _frames(count: int, like: Tensor) -> Tensor:
-    """Three random orthonormal bases of the vectors that sum to zero, (3, count, count − 1).
+    """Three orthonormal bases of the vectors that sum to zero, (3, count, count − 1).
 
-    The first takes the codes apart and puts them together again; the other two make twins.
+    The first, a fixed reflection, takes the codes apart and puts them together again. The other two
+    are random, and make twins.
     """
-    draws = F.pad(torch.randn(3, count, count - 1, device=like.device), (1, 0), value=1.0)
+    mirror = like.new_full((count, 1), count**-0.5)
+    mirror[0] += 1
+    fixed = torch.eye(count).to(like) - mirror * mirror.T / mirror[0]
+    draws = F.pad(torch.randn(2, count, count - 1, device=like.device), (1, 0), value=1.0)
     basis, triangle = torch.linalg.qr(draws.to(like))
-    return (basis * triangle.diagonal(dim1=1, dim2=2).sign()[:, None])[..., 1:]
+    random = basis * triangle.diagonal(dim1=1, dim2=2).sign()[:, None]
+    return torch.cat((fixed[None, :, 1:], random[..., 1:]))

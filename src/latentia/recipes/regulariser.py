@@ -9,6 +9,7 @@ from latentia.config.training import Regulariser
 from latentia.training.recipe import Terms
 
 _STATELESS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gaussian": losses.gaussian_loss,
     "greg": losses.greg,
     "skewness": losses.skewness_loss,
     "kurtosis": losses.kurtosis_loss,
@@ -24,8 +25,8 @@ class LatentTerm(nn.Module):
         super().__init__()
         self.config = config
         self.loss = _STATELESS.get(config.kind)
-        if config.kind == "gaussian":
-            self.loss = losses.GaussianLoss(latent_shape, max(config.window - batch_size, 0))
+        if config.kind == "gaussian" and batch_size < config.window:
+            self.loss = losses.GaussianLoss(latent_shape, config.window - batch_size)
 
     def forward(self, latent: Tensor) -> Terms:
         if self.loss is None:
