@@ -119,3 +119,6 @@ class Lpips(Perceptual):
 
     def weigh(self, stage: int, squares: Tensor) -> Tensor:
         return (squares * self.heads[stage]).sum(1)
+
+
+PERCEPTUAL: dict[str, type[Lpips | ResNetFeatures]] = {"lpips": Lpips, "resnet": ResNetFeatures}

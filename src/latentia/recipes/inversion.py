@@ -17,7 +17,7 @@ from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.arcface import ArcFace
 from latentia.networks.encoders import E4eEncoder
 from latentia.networks.layers import resize
-from latentia.networks.pretrained import Lpips, ResNetFeatures
+from latentia.networks.pretrained import PERCEPTUAL
 from latentia.recipes.latent_critic import LatentJudge
 from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
@@ -49,8 +49,7 @@ class InversionRecipe(Recipe):
         )
         self.perceptual = None
         if run.losses.perceptual or run.losses.latent_perceptual:
-            network = Lpips if run.perceptual == "lpips" else ResNetFeatures
-            self.perceptual = network(run.perceptual_file)
+            self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
         self.identity = ArcFace.read(run.arcface_file) if run.losses.identity else None
         self.judge = LatentJudge(generator.shape.latent_size) if run.losses.critic else None
         self._reconstruct: Callable[..., tuple[Tensor, Terms]] = self._reconstruction

@@ -17,7 +17,7 @@ from latentia.losses import kl_divergence
 from latentia.models.autoencoder import Autoencoder, VectorAutoencoder
 from latentia.models.vqvae2 import LEVELS, VqVae2
 from latentia.networks.layers import resize
-from latentia.networks.pretrained import Lpips, ResNetFeatures
+from latentia.networks.pretrained import PERCEPTUAL
 from latentia.networks.quantised import perplexity
 from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
@@ -34,8 +34,7 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
         self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
         self.perceptual = None
         if run.losses.perceptual:
-            network = Lpips if run.perceptual == "lpips" else ResNetFeatures
-            self.perceptual = network(run.perceptual_file)
+            self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
         self._published = self._frozen_copy()
 
     def _frozen_copy(self) -> list[Model]:

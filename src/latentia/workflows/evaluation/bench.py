@@ -60,6 +60,7 @@ class Bench:
         self.missing = judges.missing(self.size)
         self.images = self.read(sources, self.settings.limit)
         self.pictures: dict[str, Tensor] = {}
+        self.scored(self.images.batch(range(len(self.images))[:SHOWN]), "input")
         self.notes: list[str] = []
         self.compares = bool(judges.extractors)
         self.require_sets(len(self.images))

@@ -16,7 +16,7 @@ from latentia.images.dataset import ImageSet
 from latentia.images.sources import Source
 from latentia.workflows.batch import each_photo
 from latentia.workflows.evaluation import paired
-from latentia.workflows.evaluation.bench import SHOWN, Bench
+from latentia.workflows.evaluation.bench import Bench
 from latentia.workflows.evaluation.generation import generation, samples
 from latentia.workflows.evaluation.latents import gaussianity, with_prior
 from latentia.workflows.models import edit_offset
@@ -48,7 +48,6 @@ def evaluate_model(
     directions, offsets = _moves(model, judges) if codec else ({}, {})
     bench = Bench(sources, codec.input_size if codec else model.size, judges, reporter, statistics)
     known = _training(bench, training) if "generation" in settings.parts else None
-    bench.scored(bench.images.batch(range(len(bench.images))[:SHOWN]), "input")
     if model.config.card.faces:
         bench.notes.append("The model is for aligned faces, and the images are taken as such.")
     scores: Scores = {"count": len(bench.images)}
@@ -98,7 +97,6 @@ def evaluate_pictures(
     if not bench.compares and not (known and judges.settings.wants("nearest")):
         causes = " ".join(dict.fromkeys(bench.missing.values())) or "Ask for frechet or fid."
         raise LatentiaError(f"The two sets cannot be compared. {causes}")
-    bench.scored(bench.images.batch(range(len(bench.images))[:SHOWN]), "input")
     batches = (bench.scored(images, "samples") for images in bench.batches(pictures, "Scoring"))
     scores = {
         "count": len(pictures),
