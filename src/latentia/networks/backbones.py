@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
+from latentia.networks.layers import thin
 
 _UNITS = [(stage, unit) for stage, depth in enumerate((3, 4, 14, 3)) for unit in range(depth)]
 
@@ -73,12 +74,12 @@ class Unit(nn.Module):
         # IR-SE halves an equally wide input by dropping pixels; IResNet always projects it.
         self.shortcut = None
         if inputs != outputs or (stride > 1 and not gated):
-            projection = nn.Conv2d(inputs, outputs, 1, stride, bias=False)
+            projection = nn.Conv2d(inputs, outputs, 1, bias=False)
             self.shortcut = nn.Sequential(projection, nn.BatchNorm2d(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        kept = self.shortcut(x) if self.shortcut else x[..., :: self.stride, :: self.stride]
-        return self.branch(x) + kept
+        kept = thin(x, self.stride)
+        return self.branch(x) + (self.shortcut(kept) if self.shortcut else kept)
 
 
 class Backbone(nn.Module):

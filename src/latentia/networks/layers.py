@@ -30,6 +30,14 @@ def blur(x: Tensor, padding: int, gain: float = 1.0) -> Tensor:
     return F.conv2d(x, _filter(x, gain), padding=padding, groups=x.shape[1])
 
 
+def thin(x: Tensor, stride: int) -> Tensor:
+    """The pixels that a 1×1 convolution with this stride reads.
+
+    With its own stride and under 8 channels, that one's gradient corrupts memory on AVX2.
+    """
+    return x[..., ::stride, ::stride]
+
+
 def upsample(x: Tensor) -> Tensor:
     """Double the size by interleaving zeros and blurring, in one transposed convolution."""
     return F.conv_transpose2d(x, _filter(x, 4), stride=2, padding=1, groups=x.shape[1])
@@ -67,6 +75,8 @@ class EqualisedConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight * self.scale
+        if self.halve and not self.padding:
+            return F.conv2d(thin(blur(x, 1), 2), weight, self.bias)
         if self.halve:
             return F.conv2d(blur(x, self.padding + 1), weight, self.bias, stride=2)
         return F.conv2d(x, weight, self.bias, padding=self.padding)
