@@ -4,11 +4,11 @@ python benchmarks/gaussian.py IMAGES
 """
 
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
 import torch
+from timing import seconds, take_turns
 
 from latentia.analysis.diagnosis.diagnosis import Diagnosis
 from latentia.config.autoencoders import AutoencoderConfig
@@ -20,24 +20,13 @@ from latentia.recipes.reconstruction import VectorRecipe
 from latentia.training.loop import Trainer
 
 
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start
-
-
 def steps(data, rounds=150):
-    """The kinds take turns, so that a drift in the machine's speed touches all alike."""
     trainers = {}
     for kind in ("none", "greg", "gaussian", "mmd", "sigreg"):
         run = autoencoder_run("ae", {"preset": "paper", "regulariser": {"kind": kind}})
         model = VectorAutoencoder(AutoencoderConfig(autoencoder=run.autoencoder))
         trainers[kind] = Trainer(VectorRecipe(run, model), data, run)
-    times = [
-        {k: seconds(trainer.advance) for k, trainer in trainers.items()} for _ in range(rounds)
-    ]
+    times = take_turns({kind: trainer.advance for kind, trainer in trainers.items()}, rounds)
     print(f"A plain step: {1000 * median(each['none'] for each in times):.1f} ms")
     for kind in list(trainers)[1:]:
         print(f"{kind}: {median(each[kind] / each['none'] for each in times) - 1:+.1%}")

@@ -26,6 +26,9 @@ Faces = Annotated[bool, Option("--faces", help="The images are FFHQ-aligned face
 Regulariser = Annotated[
     str | None, Option(help="none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg.")
 ]
+Manipulation = Annotated[
+    str | None, Option(help="Also learn to invert edits: ours, paper, or none (default).")
+]
 Weight = Annotated[float | None, Option(help="The regulariser's weight.")]
 
 
@@ -66,6 +69,7 @@ def _autoencoder(kind: "Kind", summary: str) -> None:
         save_every: SaveEvery = None,
         regulariser: Regulariser = None,
         regulariser_weight: Weight = None,
+        manipulation: Manipulation = None,
         perceptual: Annotated[
             float | None, Option(help="The weight of a perceptual term, such as 0.2.")
         ] = None,
@@ -83,6 +87,7 @@ def _autoencoder(kind: "Kind", summary: str) -> None:
             kind,
             locals(),
             regulariser={"kind": regulariser, "weight": regulariser_weight},
+            manipulation={"kind": manipulation},
             losses={"perceptual": perceptual},
             prior={"kind": prior},
         )
@@ -122,7 +127,9 @@ def encoder(
     model: Annotated[
         list[str], Option("--model", "--generator", help=f"Whose generator to invert. {MODEL_HELP}")
     ] = DEFAULT_MODEL,
-    preset: Annotated[str | None, Option(help="quick (default), quick-e4e, fse or e4e.")] = None,
+    preset: Annotated[
+        str | None, Option(help="quick (default), quick-e4e, fse, e4e or paper.")
+    ] = None,
     config: Config = None,
     size: Size = None,
     steps: Steps = None,
@@ -133,8 +140,10 @@ def encoder(
     compile: Compile = None,
     regulariser: Regulariser = None,
     regulariser_weight: Weight = None,
+    manipulation: Manipulation = None,
     fine_tune: Annotated[bool | None, Option(help="Start from the model's own encoder.")] = None,
 ) -> None:
     """Train an encoder for a generator, which stays as it is."""
     term = {"kind": regulariser, "weight": regulariser_weight}
-    _train("encoder", locals(), model, regulariser=term, fine_tune=fine_tune)
+    edits = {"kind": manipulation}
+    _train("encoder", locals(), model, regulariser=term, manipulation=edits, fine_tune=fine_tune)

@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from latentia.config.base import Config
 
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=10)]
+# FSE: how often encoding reads its own reconstruction to correct the detail.
+Corrections = Annotated[int, Field(ge=0, le=10)]
 Stages = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
 
 
@@ -103,6 +105,7 @@ class ModelConfig(Config):
 
     generator: GeneratorConfig
     encoder: EncoderConfig | None = None
+    corrections: Corrections = 0
     card: Card = Card()
 
     @property

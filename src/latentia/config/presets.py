@@ -103,6 +103,7 @@ def _quick_fse(generator: GeneratorConfig) -> Settings:
         "perceptual": "resnet",
         "focus": 6.0,
         "generated": 0.25,
+        "corrections": 2,
         "encoder": backbone
         | {
             "kind": "fse",
@@ -130,6 +131,7 @@ def _quick_e4e(generator: GeneratorConfig) -> Settings:
     """e4e for a computer without a GPU."""
     return _quick_fse(generator) | {
         "learning_rate": 0.002,
+        "corrections": 0,
         "rows_start": 1_000,
         "rows_every": 200,
         "encoder": _small_backbone(generator) | {"kind": "e4e", "widths": (32, 64, 96, 96)},
@@ -151,6 +153,14 @@ def _fse(generator: GeneratorConfig) -> Settings:
     }
 
 
+def _manipulation_paper(generator: GeneratorConfig) -> Settings:
+    """The manipulation-inversion paper: the published FSE, trained by Eq. 9."""
+    return _fse(generator) | {
+        "losses": {"pixel": 1.0, "perceptual": 0.8},
+        "manipulation": {"kind": "paper", "warm_up": 20_000},
+    }
+
+
 def _e4e(generator: GeneratorConfig) -> Settings:
     """The published e4e."""
     return {
@@ -168,6 +178,7 @@ ENCODER_PRESETS: dict[str, Callable[[GeneratorConfig], Settings]] = {
     "quick-e4e": _quick_e4e,
     "fse": _fse,
     "e4e": _e4e,
+    "paper": _manipulation_paper,
 }
 
 

@@ -95,7 +95,10 @@ def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
         # Nothing has to be eased in, and smaller steps keep what was learnt.
         rate = preset.get("learning_rate", 5e-4) / 5
         preset |= {"encoder": tuned.model_dump(), "learning_rate": rate}
+        preset["corrections"] = model.corrections
         preset |= {"rows_start": 0, "rows_every": 0, "detail_ramp": 0}
+        if "manipulation" in preset | asked:
+            preset = merge(preset, {"manipulation": {"warm_up": 0}})
     _require_size(asked.pop("size", None), model.generator)
     run = checked(EncoderRun, merge(preset | {"card": model.card.model_dump()}, asked))
     if run.fine_tune and run.encoder != model.encoder:

@@ -17,7 +17,14 @@ from pydantic import (
 
 from latentia.config.autoencoders import PriorKind, QuantisedShape, VectorShape
 from latentia.config.base import Config
-from latentia.config.networks import Card, DiscriminatorConfig, EncoderConfig, GeneratorConfig
+from latentia.config.manipulation import Manipulation
+from latentia.config.networks import (
+    Card,
+    Corrections,
+    DiscriminatorConfig,
+    EncoderConfig,
+    GeneratorConfig,
+)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -96,7 +103,9 @@ class RunConfig(Config):
 
 
 # These do not change what the networks learn, so a resumed run may change them.
-FREE_ON_RESUME = frozenset({"steps", "save_every", "device", "compile", "card", "prior"})
+FREE_ON_RESUME = frozenset(
+    {"steps", "save_every", "device", "compile", "card", "prior", "corrections"}
+)
 
 
 class Adversarial(Config):
@@ -177,8 +186,10 @@ class EncoderRun(RunConfig):
     encoder: EncoderConfig
     losses: EncoderLosses
     regulariser: Regulariser = Regulariser()
+    manipulation: Manipulation = Manipulation()
     # Start from the given model's own encoder. What decodes stays as it is.
     fine_tune: bool = False
+    corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
@@ -215,6 +226,7 @@ class AutoencoderRun(RunConfig):
     autoencoder: Annotated[VectorShape | QuantisedShape, Field(discriminator="kind")]
     losses: AutoencoderLosses = AutoencoderLosses()
     regulariser: Regulariser = Regulariser()
+    manipulation: Manipulation = Manipulation()
     prior: Prior = Prior()
     learning_rate: PositiveFloat = 5e-4
     perceptual: Literal["lpips", "resnet"] = "resnet"
@@ -231,6 +243,11 @@ class AutoencoderRun(RunConfig):
         quantised = self.autoencoder.kind == "vqvae2"
         if quantised and "prior" in self.model_fields_set and self.prior != Prior():
             raise ValueError("VQ-VAE-2 learns its own prior, so leave prior out")
+        if quantised and self.manipulation.kind != "none":
+            raise ValueError(
+                "VQ-VAE-2 rounds its latent to a codebook, so an edit cannot be read back from the "
+                "image and the decoder has no Jacobian; leave manipulation out"
+            )
         if self.losses.kl and self.autoencoder.kind != "vae":
             raise ValueError("only a VAE has a KL term")
         if self.two_stages and not (quantised and self.prior_start):

@@ -54,6 +54,10 @@ class Decoder(nn.Module, ABC):
         """The shapes of one image's detail."""
         return {}
 
+    def anchored(self, code: Code) -> Code:
+        """`code` as that of an unedited image, for a model whose detail tells the two apart."""
+        return code
+
     @property
     def size(self) -> int:
         """The side of the images that `decode` returns."""

@@ -36,6 +36,7 @@ class Inverter(Codec):
         self.register_buffer("start", torch.zeros(self.latent_shape))
         self.encoder = (FseEncoder if shape.kind == "fse" else E4eEncoder)(shape, config.generator)
         self.subspace = Subspace(shape, config.generator) if shape.kind == "fse" else None
+        self.corrections = config.corrections
 
     @property
     def input_size(self) -> int:
@@ -57,9 +58,32 @@ class Inverter(Codec):
         latent, feature = self.read(images)
         if self.subspace is None or feature is None:
             return Code(latent)
-        own = self.subspace.squeeze(self.draft(latent).features)
-        anchor = {"anchor": latent.clone()} if self.shape.detail_follows else {}
-        return Code(latent, {"feature": feature - own, **anchor})
+        draft = self.draft(latent)
+        detail = feature - self.subspace.squeeze(draft.features)
+        if self.corrections:
+            detail = self._corrected(detail, feature, draft, images)
+        return self.anchored(Code(latent, {"feature": detail}))
+
+    def _corrected(self, detail: Tensor, feature: Tensor, draft: Draft, images: Tensor) -> Tensor:
+        """Add what the encoder sees in the images but not in their reconstructions, if it helps."""
+        images = resize(images.to(self.start), self.size)
+
+        def attempt(detail: Tensor) -> tuple[Tensor, Tensor]:
+            assert self.subspace is not None
+            made = self.generator.synthesis.finish(draft, self.subspace.expand(detail)).clamp(-1, 1)
+            return made, (made - images).square().mean((1, 2, 3), keepdim=True)
+
+        best, (made, least) = detail, attempt(detail)
+        for _ in range(self.corrections):
+            detail = detail + feature - self.read(made)[1]
+            made, error = attempt(detail)
+            best, least = torch.where(error < least, detail, best), least.minimum(error)
+        return best
+
+    def anchored(self, code: Code) -> Code:
+        if not (code.detail and self.shape.detail_follows):
+            return code
+        return Code(code.latent, {**code.detail, "anchor": code.latent.clone()})
 
     def read(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
         """The latent, and FSE's feature map."""

@@ -12,6 +12,7 @@ from latentia.config.networks import ModelConfig
 from latentia.config.training import EncoderRun
 from latentia.core import Code
 from latentia.losses import offset_loss
+from latentia.losses.manipulation import evaluating
 from latentia.models.inverter import Inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.arcface import ArcFace
@@ -19,6 +20,7 @@ from latentia.networks.encoders import E4eEncoder
 from latentia.networks.layers import resize
 from latentia.networks.pretrained import PERCEPTUAL
 from latentia.recipes.latent_critic import LatentJudge
+from latentia.recipes.manipulation import ManipulationTerms
 from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
 
@@ -33,8 +35,15 @@ class InversionRecipe(Recipe):
         super().__init__()
         generator = base.generator if isinstance(base, Inverter) else base
         self.run = run
-        config = ModelConfig(generator=generator.shape, encoder=run.encoder, card=run.card)
+        config = ModelConfig(
+            generator=generator.shape,
+            encoder=run.encoder,
+            corrections=run.corrections,
+            card=run.card,
+        )
         self.model = Inverter(config)
+        # The saved model makes them; training is on the first pass alone.
+        self.model.corrections = 0
         self.model.generator.load_state_dict(generator.state_dict())
         self.model.generator.requires_grad_(False)
         self.model.start.copy_(generator.average)
@@ -44,6 +53,7 @@ class InversionRecipe(Recipe):
             if self.model.subspace:
                 self.model.subspace.expand.requires_grad_(False)
         self.regulariser = LatentTerm(run.regulariser, self.model.latent_shape, run.batch_size)
+        self.manipulation = ManipulationTerms(run.manipulation, self.model)
         self.variance = (
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
         )
@@ -67,8 +77,8 @@ class InversionRecipe(Recipe):
 
     def preview(self, images: Tensor) -> list[Tensor]:
         """The images, their reconstructions, and those from the latent alone."""
-        code = self.model.eval().encode(images)
-        self.model.train()
+        with evaluating(self.model):
+            code = self.model.encode(images)
         rows = [images, self.model.decode(code), self.model.decode(Code(code.latent))]
         return [resize(row, images.shape[-1]) for row in rows[: 3 if code.detail else 2]]
 
@@ -102,7 +112,7 @@ class InversionRecipe(Recipe):
         if self.judge:
             real = self._prior(len(images))[:, 0]
             terms["critic"] = weights.critic * self.judge(latent[:, :rows], real)
-        return terms | self.regulariser(latent)
+        return terms | self.regulariser(latent) | self.manipulation(model, images, step)
 
     def _reconstruction(self, images: Tensor, share: Tensor) -> tuple[Tensor, Terms]:
         """The latents, and the losses on what they decode to with a `share` of the detail."""

@@ -19,6 +19,7 @@ from latentia.models.vqvae2 import LEVELS, VqVae2
 from latentia.networks.layers import resize
 from latentia.networks.pretrained import PERCEPTUAL
 from latentia.networks.quantised import perplexity
+from latentia.recipes.manipulation import ManipulationTerms
 from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
 
@@ -72,6 +73,7 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
 
     def __init__(self, run: AutoencoderRun, model: VectorAutoencoder) -> None:
         super().__init__(run, model)
+        self.manipulation = ManipulationTerms(run.manipulation, model)
         self._reconstruct: Callable[[Tensor], tuple[Tensor, Terms]] = self._reconstruction
 
     def phases(self) -> list[Phase]:
@@ -91,7 +93,7 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
 
     def _loss(self, images: Tensor, step: int) -> Terms:
         latent, terms = self._reconstruct(images)
-        return terms | self.regulariser(latent)
+        return terms | self.regulariser(latent) | self.manipulation(self.model, images, step)
 
     def conclude(self, data: ImageSet, final: bool) -> list[str]:
         self._published = self._frozen_copy()

@@ -103,7 +103,7 @@ class Runner:
                 path = locate(beside if beside.exists() else training.model)
                 base, origin = self._load(path), _checksum([Source(path.name, path)])
         config = plan_run(training.train, training.run, base.config if base else None)
-        shaping = _essence(config, set(FREE_ON_RESUME - {"steps", "prior"}))
+        shaping = _essence(config, set(FREE_ON_RESUME - {"steps", "prior", "corrections"}))
         key = digest([training.train, shaping, origin, self._checksums[0]])
         return Run(self.out / "runs" / f"{training.train}-seed{config.seed}-{key}", config, base)
 
