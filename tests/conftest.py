@@ -9,6 +9,8 @@ from PIL import Image
 from support import tiny_model
 
 from latentia import save_model
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +35,12 @@ def detector_weights(shared, tmp_path_factory):
 def portraits(shared):
     with zipfile.ZipFile(shared / "data" / "portraits.zip") as archive:
         return [Image.open(io.BytesIO(archive.read(n))).convert("RGB") for n in archive.namelist()]
+
+
+@pytest.fixture(scope="session")
+def faces(shared):
+    sources = find_images([shared / "data" / "ffhq64_test.zip"])
+    return ImageSet(sources, 64, pytest.fail).batch(range(500))
 
 
 @pytest.fixture(autouse=True)

@@ -22,12 +22,6 @@ def model():
     return latentia.load("faces64")
 
 
-@pytest.fixture(scope="module")
-def faces(shared):
-    sources = find_images([shared / "data" / "ffhq64_test.zip"])
-    return ImageSet(sources, 64, pytest.fail).batch(range(500))
-
-
 def changed(before, after):
     return np.abs(pixels(after) - pixels(before)).max(2)
 

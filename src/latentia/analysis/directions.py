@@ -32,11 +32,17 @@ def principal_axes(vectors: Tensor) -> tuple[Tensor, Tensor]:
     return axes[kept].float(), (singular[kept] / (len(vectors) - 1) ** 0.5).float()
 
 
+def prior_latents(model: Decoder, count: int = 10_000) -> Tensor:
+    return model.sample(count, torch.Generator().manual_seed(0)).cpu()
+
+
 def leading_directions(model: Decoder, count: int) -> list[Tensor]:
     """The leading principal components of the whole latents that the model's prior draws."""
+    if model.layered:
+        return ganspace(prior_latents(model), count)
     most = 200 if len(model.latent_shape) > 2 else 10_000
     draws = max(16, min(most, 2**21 // prod(model.latent_shape)))
-    latents = model.sample(draws, torch.Generator().manual_seed(0)).cpu()
+    latents = prior_latents(model, draws)
     axes, spreads = (x[:count] for x in principal_axes(latents.flatten(1)))
     return list((axes * spreads[:, None]).unflatten(1, latents.shape[1:]))
 

@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from latentia.cli import diagnose, directions, info, pictures, scores, train
+from latentia.cli import diagnose, directions, findings, info, pictures, scores, train
 
 app = Typer(
     help="Turn images into codes that can be edited and sampled.",
@@ -13,6 +13,7 @@ app = Typer(
 )
 app.add_typer(pictures.app)
 app.add_typer(diagnose.app)
+app.add_typer(findings.app)
 app.add_typer(scores.app)
 app.add_typer(info.app)
 app.add_typer(directions.app, name="directions")

@@ -21,6 +21,15 @@ Edits = Annotated[
     list[str] | None,
     Option("--by", help="NAME=STRENGTH in standard deviations, such as smile=2. Repeatable."),
 ]
+Refine = Annotated[
+    int | None,
+    Option(
+        min=0,
+        max=1000,
+        metavar="STEPS",
+        help="Optimise each code further; try 5. A generator without an encoder takes 10.",
+    ),
+]
 Aligned = Annotated[
     bool | None,
     Option(

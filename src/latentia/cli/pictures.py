@@ -14,6 +14,7 @@ from latentia.cli.options import (
     Images,
     Model,
     OutFolder,
+    Refine,
 )
 from latentia.cli.terminal import terminal
 
@@ -39,14 +40,15 @@ def edit(
         bool, Option("--aligned", help="The images are already cropped; give the model's output.")
     ] = False,
     face: Face = "largest",
+    refine: Refine = None,
     device: Device = "auto",
 ) -> None:
     """Edit the face in each photo, at the photo's own size."""
     from latentia.workflows.edit import edit_images
-    from latentia.workflows.models import open_codec
+    from latentia.workflows.models import open_model, reading
 
     with terminal() as reporter:
-        codec = open_codec(model, device)
+        codec = reading(open_model(model, device), refine)
         reporter.wrote(
             edit_images(images, out, codec, by or [], reporter, aligned=aligned, face=face)
         )
@@ -59,14 +61,16 @@ def encode(
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     face: Face = "largest",
+    refine: Refine = None,
     device: Device = "auto",
 ) -> None:
     """Turn images into codes."""
     from latentia.workflows.codes import encode_images
-    from latentia.workflows.models import open_codec
+    from latentia.workflows.models import open_model, reading
 
     with terminal() as reporter:
-        count = encode_images(images, out, open_codec(model, device), reporter, aligned, face)
+        codec = reading(open_model(model, device), refine)
+        count = encode_images(images, out, codec, reporter, aligned, face)
         reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
 
 
@@ -113,12 +117,13 @@ def interpolate(
     steps: Annotated[int, Option(min=1, max=10_000, help="From each image to the next.")] = 8,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
+    refine: Refine = None,
     device: Device = "auto",
 ) -> None:
     """Blend each image into the next, through their codes."""
     from latentia.workflows.codes import interpolate_images
-    from latentia.workflows.models import open_codec
+    from latentia.workflows.models import open_model, reading
 
     with terminal() as reporter:
-        codec = open_codec(model, device)
+        codec = reading(open_model(model, device), refine)
         reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned))

@@ -38,6 +38,7 @@ def evaluate(
     mask: Annotated[
         str | None, Option(help="Also score with a part hidden, such as top=0.3 or centre=0.4.")
     ] = None,
+    refine: Annotated[int | None, Option(help="Optimise each code for so many steps.")] = None,
     samples: Annotated[int | None, Option(help="How many; by default one per image.")] = None,
     seed: Annotated[int | None, Option(help="Of the samples.")] = None,
     prior: Annotated[str | None, Option(help="Sample from this prior, fitted to --train.")] = None,
@@ -69,6 +70,7 @@ def evaluate(
 
     lists = dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
     counts = dict(samples=samples, seed=seed, limit=limit, size=size, dino_size=dino_size)
+    counts["refine"] = refine
     files = dict(lpips_file=lpips_file, dino_folder=dino_folder, inception_file=inception_file)
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
     more = dict(arcface_file=arcface_file, edits=by, mask=hidden, prior=prior, device=device)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from latentia.analysis.directions import InterFaceGan, ganspace, leading_directions
+from latentia.analysis.directions import InterFaceGan, ganspace, leading_directions, prior_latents
 from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
@@ -19,8 +19,6 @@ from latentia.store.model_file import read_model, save_model
 from latentia.workflows.codes import encode_sources
 from latentia.workflows.models import model_files
 from latentia.workflows.report import Reporter
-
-_PRIOR_SAMPLES = 10_000
 
 
 @contextmanager
@@ -97,19 +95,20 @@ def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[
     """The prior's leading components, as NAME0, NAME1…, acting on the rows FIRST-LAST."""
     if layers and not model.layered:
         raise LatentiaError("Only a StyleGAN2's codes have layers. Leave --layers out.")
-    found = _by_layer(model, count, layers) if model.layered else leading_directions(model, count)
+    found = _by_layer(model, count, layers) if layers else leading_directions(model, count)
     if len(found) < count:
         raise LatentiaError(f"The model's codes have only {len(found)} components. Ask for fewer.")
     return {_checked(f"{name}{index}"): direction for index, direction in enumerate(found)}
 
 
-def _by_layer(model: Decoder, count: int, layers: str | None) -> list[Tensor]:
+def _by_layer(model: Decoder, count: int, layers: str) -> list[Tensor]:
     last = model.latent_shape[0] - 1
-    match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers or f"0-{last}")
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers)
     if not match or not int(match[1]) <= int(match[2] or match[1]) <= last:
         raise LatentiaError(f"--layers is {layers!r}; give a range within 0-{last}, such as 0-3.")
-    latents = model.sample(_PRIOR_SAMPLES, torch.Generator().manual_seed(0)).cpu()
-    return ganspace(latents, count, slice(int(match[1]), int(match[2] or match[1]) + 1))
+    return ganspace(
+        prior_latents(model), count, slice(int(match[1]), int(match[2] or match[1]) + 1)
+    )
 
 
 def _fitter(

@@ -11,9 +11,12 @@ from torch import Tensor
 from latentia.core import Codec, Decoder
 from latentia.core.devices import pick_device
 from latentia.errors import LatentiaError
+from latentia.models.refined import Refined
+from latentia.models.vqvae2 import VqVae2
 from latentia.store.load import load, locate
 
 STRONGEST = 100
+_STEPS_WITHOUT_ENCODER = 10
 
 
 def open_model(names: Sequence[str], device: str = "auto") -> Decoder:
@@ -30,6 +33,20 @@ def open_codec(names: Sequence[str], device: str = "auto") -> Codec:
     return model
 
 
+def reading(model: Decoder, refine: int | None = None) -> Codec:
+    """`model` with `refine` steps of optimisation in its encoding. A bare generator needs some."""
+    if isinstance(model, Codec) and not refine:
+        return model
+    if refine == 0:
+        raise LatentiaError("A generator without an encoder needs --refine 1 or more.")
+    if isinstance(model, VqVae2):
+        raise LatentiaError(
+            "VQ-VAE-2 rounds its latent to a codebook, so small steps on a code change nothing. "
+            "Leave --refine out."
+        )
+    return Refined(model, refine or _STEPS_WITHOUT_ENCODER)
+
+
 def model_files(names: Sequence[str]) -> list[Path]:
     return [locate(name) for name in names]
 
@@ -39,11 +56,21 @@ def batch_size(model: Decoder) -> int:
     return max(1, min(64, 512**2 // model.size**2))
 
 
+def usable_directions(model: Decoder, components: int = 10) -> Mapping[str, Tensor]:
+    """The model's directions or, if it has none, its prior's leading components as pc0, pc1…"""
+    if model.directions:
+        return model.directions
+    # It brings scikit-learn, which is slow to import.
+    from latentia.analysis.directions import leading_directions
+
+    return {f"pc{n}": x for n, x in enumerate(leading_directions(model, components))}
+
+
 def edit_offset(
     model: Decoder, edits: Sequence[str], directions: Mapping[str, Tensor] | None = None
 ) -> Tensor:
     """The sum of edits written as NAME=STRENGTH, along the model's directions or these."""
-    directions = directions or model.directions
+    directions = directions or (usable_directions(model) if edits else {})
     offset = torch.zeros(model.latent_shape)
     for edit in edits:
         name, _, amount = (part.strip() for part in edit.rpartition("="))
@@ -57,9 +84,9 @@ def edit_offset(
                 f"{STRONGEST}. Write it like smile=2 or age=-1.5."
             )
         if name not in directions:
-            known = ", ".join(directions)
-            mend = f"It has {known}." if known else "Add some with `latentia directions`."
-            raise LatentiaError(f"The model has no direction {name!r}. {mend}")
+            known = f" It has {', '.join(directions)}." if directions else ""
+            mend = "" if model.directions else " Add your own with `latentia directions`."
+            raise LatentiaError(f"The model has no direction {name!r}.{known}{mend}")
         offset += strength * directions[name]
     return offset
 

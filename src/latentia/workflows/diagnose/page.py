@@ -1,14 +1,10 @@
 """A diagnosis as one HTML file that needs no other."""
 
-import base64
-import io
-from collections.abc import Callable, Sequence
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from jinja2 import Environment, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 from matplotlib.ticker import LogFormatter
@@ -18,18 +14,10 @@ from torch import Tensor
 
 from latentia.analysis.diagnosis.diagnosis import Diagnosis
 from latentia.analysis.diagnosis.projections import sparse_projections
-from latentia.files import MARK, write_whole
-from latentia.images.plots import panels
+from latentia.workflows.page import chart, save_page
 
 _DOTS = 1_000
 _PROJECTIONS = 4
-
-
-def _picture(draw: Callable[[list[Axes], Diagnosis], None], count: int, subject: Diagnosis) -> str:
-    file = io.BytesIO()
-    with panels(file, count, 2) as grid:
-        draw(grid, subject)
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def _spectrum(grid: list[Axes], subject: Diagnosis) -> None:
@@ -76,17 +64,13 @@ def _maps(grid: list[Axes], subject: Diagnosis) -> None:
 
 
 def write_page(path: Path, subjects: Sequence[Diagnosis]) -> None:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["g"] = lambda value, digits=3: f"{value:.{digits}g}"
-    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     sets = [
         subject.facts
         | {
-            "spectrum": _picture(_spectrum, 2, subject),
-            "projections": _picture(_projections, _PROJECTIONS, subject),
-            "maps": _picture(_maps, 2, subject),
+            "spectrum": chart(_spectrum, 2, subject),
+            "projections": chart(_projections, _PROJECTIONS, subject),
+            "maps": chart(_maps, 2, subject),
         }
         for subject in subjects
     ]
-    with write_whole(path) as file:
-        file.write(template.render(sets=sets, mark=MARK).encode(errors="replace"))
+    save_page(path, "diagnose/page.html", sets=sets)

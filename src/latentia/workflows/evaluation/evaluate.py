@@ -7,7 +7,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from latentia.analysis.directions import leading_directions
 from latentia.analysis.scores.collection import Scores
 from latentia.analysis.scores.judges import Judges
 from latentia.core import Codec, Decoder
@@ -19,7 +18,7 @@ from latentia.workflows.evaluation import paired
 from latentia.workflows.evaluation.bench import Bench
 from latentia.workflows.evaluation.generation import generation, samples
 from latentia.workflows.evaluation.latents import gaussianity, with_prior
-from latentia.workflows.models import edit_offset
+from latentia.workflows.models import edit_offset, reading, usable_directions
 from latentia.workflows.report import Reporter
 
 _COMPONENTS = 4
@@ -44,7 +43,8 @@ def evaluate_model(
 ) -> Result:
     """Score `model` on images that it was not trained on."""
     settings, model = judges.settings, model.to(judges.device)
-    codec = model if isinstance(model, Codec) else None
+    reads = isinstance(model, Codec) or settings.refine
+    codec = reading(model, settings.refine) if reads else None
     directions, offsets = _moves(model, judges) if codec else ({}, {})
     bench = Bench(sources, codec.input_size if codec else model.size, judges, reporter, statistics)
     known = _training(bench, training) if "generation" in settings.parts else None
@@ -64,7 +64,9 @@ def evaluate_model(
         if "latent" in settings.parts and settings.wants("gaussianity"):
             scores |= gaussianity(bench, codec)
     else:
-        bench.notes.append("The model has no encoder, so only its samples are scored.")
+        bench.notes.append(
+            "The model has no encoder, so without --refine only its samples are scored."
+        )
     if "generation" in settings.parts and (bench.compares or known and settings.wants("nearest")):
         if settings.prior:
             model = with_prior(bench, model, known, settings.prior)
@@ -120,14 +122,12 @@ def _training(bench: Bench, sources: Sequence[Source]) -> ImageSet | None:
 
 def _moves(model: Decoder, judges: Judges) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """The directions to draw curves for, and the offset of each round trip."""
-    settings, directions = judges.settings, model.directions
+    settings = judges.settings
     if not settings.mask and not {"round_trip", "editing"} & set(settings.parts):
         return {}, {}
+    directions = usable_directions(model, _COMPONENTS)
     if not directions:
-        found = leading_directions(model, _COMPONENTS)
-        directions = {f"pc{index}": direction for index, direction in enumerate(found)}
-        if not directions:
-            raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")
+        raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")
     edits = settings.edits or [f"{name}=2" for name in directions]
     offsets = {edit: edit_offset(model, [edit], directions) for edit in edits}
     named = {edit.rpartition("=")[0].strip() for edit in edits}

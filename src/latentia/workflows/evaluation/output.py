@@ -47,7 +47,8 @@ def lines(scores: Scores) -> Iterator[str]:
     tables = {f"{x['dimensions']} axes": x for x in scores.get("latent", {}).get("mardia", [])}
     yield from _table("Mardia's tests", tables, ("skewness", "z", "p_skewness", "p_kurtosis"))
     tables = dict(scores.get("round_trips", {}))
-    yield from _table("Each round trip", tables, ("mse", "lpips", "change_mse", "recovered"))
+    columns = ("mse", "added_mse", "lpips", "change_mse", "recovered")
+    yield from _table("Each round trip", tables, columns)
     curves = scores.get("editing", {}).items()
     tables = {f"{name}={p['strength']:g}": p for name, points in curves for p in points}
     yield from _table("Editing, against the input", tables, CURVES)

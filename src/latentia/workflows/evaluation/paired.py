@@ -89,7 +89,10 @@ def _trip(bench: Bench, model: Codec, edit: str, offset: Tensor) -> Treatment:
             own["lec"] = (moved - asked).norm(dim=1)
             if asked.any():
                 own["recovered"] = moved @ asked / asked.square().sum()
-        return model.decode(again.moved(-offset)), own
+        undone, real = model.decode(again.moved(-offset)), bench.scored(images)
+        if bench.settings.wants("mse"):
+            own["added_mse"] = mse(bench.scored(undone), real) - mse(before, real)
+        return undone, own
 
     return treat
 

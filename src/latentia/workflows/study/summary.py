@@ -25,7 +25,7 @@ _USUAL = (
     "generation.real.fid",
     "generation.reconstructions.frechet",
 )
-_LOWER = ("mse", "lpips", "lec", "frechet", "kernel", "fid", "skewness")
+_LOWER = ("mse", "added_mse", "lpips", "lec", "frechet", "kernel", "fid", "skewness")
 _HIGHER = ("psnr", "ssim", "ms_ssim", "identity", "precision", "recall", "inception_score")
 
 

@@ -1,0 +1,1 @@
+"""`latentia findings`: how a generator's codes relate to its images."""
