@@ -36,9 +36,10 @@ def test_links_exist(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_loss_example_reaches_the_encoder():
+@pytest.mark.parametrize("page", ["losses.md", "manipulation.md"])
+def test_the_loss_example_reaches_the_encoder(page):
     names = {}
-    exec(example("losses.md", "python"), names)
+    exec(example(page, "python"), names)
     assert names["encoder"].weight.grad.abs().sum() > 0
 
 

@@ -34,8 +34,10 @@ class Manipulation(Config):
     """Training on edited images. The kind "paper" has defaults of its own."""
 
     kind: ManipulationKind = "none"
-    # It multiplies all three terms. A zero for one of those leaves it out.
-    weight: PositiveFloat = 1.0
+    # It multiplies all three terms. None is 1 for a model with detail, and 0.03 for one without,
+    # whose encoder would give up reconstruction for these terms.
+    weight: PositiveFloat | None = None
+    # L_r, L_i and L_s. A zero leaves the term out.
     latent: NonNegativeFloat = 0.1
     jacobian: NonNegativeFloat = 15.0
     semantic: NonNegativeFloat = 0.01

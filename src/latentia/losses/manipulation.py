@@ -99,15 +99,15 @@ def manipulation_loss(
     radius: float = 0.0,
     search: str = "ascent",
     search_steps: int = 1,
-    latent: float = 0.03,
-    jacobian: float = 1.0,
-    semantic: float = 0.0,
+    latent: float = 0.003,
+    jacobian: float = 0.45,
+    semantic: float = 0.0003,
     exact: bool = False,
 ) -> Tensor:
     """Edit the codes `w`, decode and encode them, and measure what did not come back.
 
     Only the encoder gets a gradient. Modules run in eval mode, so that edited images stay out of
-    BatchNorm's statistics.
+    BatchNorm's statistics. The weights suit a mean squared error on pixels in [-1, 1].
 
     Args:
         encoder: From images to codes shaped as `w`.

@@ -51,7 +51,8 @@ class ManipulationTerms(nn.Module):
         images = images[-max(2, round(config.share * len(images))) :]
         with method.evaluating(model, self.projector):
             terms = self._terms(model, images)
-        weight = config.weight * min(1, (step + 1) / max(config.warm_up, 1))
+        weight = config.weight or (1 if model.detail_shapes else 0.03)
+        weight *= min(1, (step + 1) / max(config.warm_up, 1))
         return {f"edit_{k}": weight * getattr(config, k) * term for k, term in terms.items()}
 
     def _remember(self, latent: Tensor) -> Tensor:
