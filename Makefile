@@ -23,7 +23,13 @@ faces64 studies: export MALLOC_MMAP_THRESHOLD_ = 2000000000
 faces64 studies: export MALLOC_TRIM_THRESHOLD_ = 4000000000
 
 # Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
-faces64: .venv/installed
+faces64: $(RUN)/plain.safetensors
+	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/edits \
+		--model $< --config recipes/faces64/edits.toml
+	$(BIN)/latentia directions rescale $(DATA)/ffhq64_train.zip \
+		--model $(RUN)/edits --out $(RUN)/faces64.safetensors
+
+$(RUN)/plain.safetensors: | .venv/installed
 	$(BIN)/latentia train stylegan2 $(DATA)/ffhq64_train.zip --out $(RUN)/generator \
 		--config recipes/faces64/generator.toml --compile
 	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/encoder \
@@ -31,7 +37,7 @@ faces64: .venv/installed
 	$(BIN)/latentia directions labels $(DATA)/ffhq64_train.zip --labels $(DATA)/ffhq64_train.csv \
 		--fit smile=smiling --fit age --fit glasses=eyeglasses --fit pose=yaw \
 		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male \
-		--model $(RUN)/encoder --out $(RUN)/faces64.safetensors
+		--model $(RUN)/encoder --out $@
 
 faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
@@ -39,7 +45,7 @@ faces64-scores: .venv/installed
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
 
 # The small setting of every study, into runs/studies. It resumes if stopped.
-studies: .venv/installed runs/data/fashion_test.zip
+studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 	$(BIN)/python studies/figure1_gamma.py runs/studies/figure1-gamma.png
 	for study in $(filter-out %.base.toml %-fashion.toml,$(wildcard studies/*.toml)); do \
 		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \

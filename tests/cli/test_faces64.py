@@ -154,3 +154,19 @@ def test_a_direction_from_dark_to_bright_brightens_other_images(tmp_path, faces,
     code = model.encode(faces[100:110])
     gain = model.decode(code.moved(model.directions["bright"])) - model.decode(code)
     assert gain.mean((1, 2, 3)).min() > 0.05
+
+
+def test_rescaling_restores_one_deviation(tmp_path, faces):
+    model = latentia.load("faces64")
+    model.directions["smile"] *= 7
+    latentia.save_model(model, tmp_path / "long.safetensors")
+    for index, face in enumerate(faces[:12]):
+        to_image(face).save(tmp_path / f"{index}.png")
+    flags = ["--model", tmp_path / "long.safetensors", "--out", tmp_path / "new.safetensors"]
+    run("directions", "rescale", tmp_path, *flags)
+    smile = latentia.load(tmp_path / "new.safetensors").directions["smile"].flatten()
+    assert torch.allclose(
+        smile / smile.norm(), F.normalize(model.directions["smile"].flatten(), dim=0), atol=1e-6
+    )
+    strengths = model.encode(faces[:12]).latent.flatten(1) @ smile / smile.square().sum()
+    assert strengths.std().item() == pytest.approx(1, abs=1e-3)

@@ -57,6 +57,24 @@ def folders(
 
 
 @app.command()
+def rescale(
+    data: Images,
+    out: Out,
+    model: Model = DEFAULT_MODEL,
+    aligned: Aligned = None,
+    device: Device = "auto",
+) -> None:
+    """Make each direction one standard deviation long again, after the encoder has changed."""
+    from latentia.workflows.directions import adding_directions, rescaled
+    from latentia.workflows.models import open_codec
+
+    with terminal() as reporter:
+        codec = open_codec(model, device)
+        with adding_directions(codec, model, out, reporter) as added:
+            added |= rescaled(data, codec, reporter, aligned)
+
+
+@app.command()
 def pca(
     out: Out,
     count: Annotated[int, Option(min=1, help="How many components.")] = 10,

@@ -9,7 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from latentia.analysis.directions import InterFaceGan, ganspace, leading_directions, prior_latents
+from latentia.analysis.directions import (
+    InterFaceGan,
+    ganspace,
+    leading_directions,
+    one_deviation,
+    prior_latents,
+)
 from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
@@ -69,7 +75,8 @@ def from_labels(
     if not known.all():
         reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
     row_of = {source: row for row, source in enumerate(sources) if known[row]}
-    encoded, fitter = _fitter(list(row_of), model, reporter, aligned)
+    encoded, latents = _encoded(list(row_of), model, reporter, aligned)
+    fitter = InterFaceGan(latents)
     rows = [row_of[source] for source in encoded]
     normals = {column: fitter.normal(column, values[rows]) for column, values in labels.items()}
     return {
@@ -86,9 +93,22 @@ def from_folders(
     """The direction from the images in `low` towards those in `high`."""
     _checked(name)
     sides = {s: side for side, path in enumerate((low, high)) for s in find_images([path])}
-    encoded, fitter = _fitter(list(sides), model, reporter, aligned)
+    encoded, latents = _encoded(list(sides), model, reporter, aligned)
+    fitter = InterFaceGan(latents)
     normal = fitter.normal(name, np.array([sides[source] for source in encoded], float))
     return {name: fitter.direction(name, normal)}
+
+
+def rescaled(
+    data: Sequence[Path], model: Codec, reporter: Reporter, aligned: bool | None = None
+) -> dict[str, Tensor]:
+    """The model's directions, each as long as the spread of these images' codes along it."""
+    if not model.directions:
+        raise LatentiaError("The model has no directions to rescale. Fit some first.")
+    _, latents = _encoded(find_images(data, reporter.fail), model, reporter, aligned)
+    if not latents.diff(dim=0).any():
+        raise LatentiaError("All the images have the same code. Give images that differ.")
+    return {name: one_deviation(x, latents) for name, x in model.directions.items()}
 
 
 def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
@@ -111,14 +131,14 @@ def _by_layer(model: Decoder, count: int, layers: str) -> list[Tensor]:
     )
 
 
-def _fitter(
+def _encoded(
     sources: Sequence[Source], model: Codec, reporter: Reporter, aligned: bool | None
-) -> tuple[list[Source], InterFaceGan]:
+) -> tuple[list[Source], Tensor]:
     batches = [(s, code.latent) for s, code in encode_sources(sources, model, reporter, aligned)]
     encoded = [source for rows, _ in batches for source in rows]
     if len(encoded) < 4:
-        raise LatentiaError("A direction needs two or more images on each side. Give more images.")
-    return encoded, InterFaceGan(torch.cat([latent for _, latent in batches]))
+        raise LatentiaError("A direction needs four or more images. Give more images.")
+    return encoded, torch.cat([latent for _, latent in batches])
 
 
 def _checked(name: str) -> str:
