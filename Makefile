@@ -41,7 +41,9 @@ $(RUN)/plain.safetensors: | .venv/installed
 
 faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
-		--samples 2000 --mask top=0.25 --out $(RUN)/scores
+		--parts reconstruction,round_trip,generation --samples 2000 --mask top=0.25 \
+		--out $(RUN)/scores
+	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 --out $(RUN)/curves
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
 
 # The small setting of every study, into runs/studies. It resumes if stopped.

@@ -35,8 +35,16 @@ def test_it_is_small_and_says_what_it_is(model):
 def test_it_reconstructs_better_than_pca(model, faces):
     code = model.encode(faces)
     assert sum(x[0].numel() for x in code.detail.values()) <= 4096
-    assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0158
+    assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0133
     assert F.mse_loss(model.decode(latentia.Code(code.latent)).clamp(-1, 1), faces) <= 0.065
+
+
+def test_a_smile_can_be_undone(model, faces):
+    code, offset = model.encode(faces[:100]), 2 * model.directions["smile"]
+    again = model.encode(model.decode(code.moved(offset)).clamp(-1, 1))
+    assert F.mse_loss(model.decode(again.moved(-offset)).clamp(-1, 1), faces[:100]) <= 0.0139
+    recovered = ((again.latent - code.latent).mean(0) * offset).sum() / offset.square().sum()
+    assert 0.8 <= recovered <= 1.2
 
 
 def test_a_smile_convinces_a_pixel_classifier(shared, model, faces):

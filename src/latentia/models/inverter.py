@@ -75,7 +75,9 @@ class Inverter(Codec):
 
         best, (made, least) = detail, attempt(detail)
         for _ in range(self.corrections):
-            detail = detail + feature - self.read(made)[1]
+            _, seen = self.read(made)
+            assert seen is not None
+            detail = detail + feature - seen
             made, error = attempt(detail)
             best, least = torch.where(error < least, detail, best), least.minimum(error)
         return best
