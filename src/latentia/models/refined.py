@@ -22,14 +22,8 @@ _LARGEST_SIDE = 256
 
 
 def prior_shape(model: Decoder) -> tuple[Tensor, Tensor]:
-    """The prior's mean, and a root of its covariance that acts on a latent's last axis.
-
-    For a latent that is a map, the root is one number.
-    """
-    is_map = len(model.latent_shape) > 2
-    drawn = model.sample(8 if is_map else 4000, torch.Generator().manual_seed(0))
-    if is_map:
-        return drawn.mean(0), drawn.std() * torch.eye(drawn.shape[-1]).to(drawn)
+    """The prior's mean, and a root of its covariance that acts on a latent's last axis."""
+    drawn = model.sample(4000, torch.Generator().manual_seed(0))
     vectors = drawn[:, 0] if model.layered else drawn
     variances, axes = torch.linalg.eigh(torch.atleast_2d(vectors.T.cov()).cpu())
     return drawn.mean(0), (axes * variances.clamp_min(0).sqrt() @ axes.T).to(drawn)

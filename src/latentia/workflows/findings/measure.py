@@ -40,8 +40,8 @@ def verdicts(findings: Mapping[str, Finding]) -> Iterator[str]:
     """A statement for each finding."""
     first, second, third = (finding.facts for finding in findings.values())
     yield (
-        f"Inverted codes are {first['code_distance']:.1%} as far from the sampled ones as "
-        f"unrelated codes are, and their images {first['image_distance']:.1%}."
+        f"The squared distance from a sampled code to its inversion is {first['code_distance']:.1%}"
+        f" of that between unrelated ones; for their images it is {first['image_distance']:.1%}."
     )
     least, *_, most = second["changes"]
     yield (
