@@ -115,8 +115,9 @@ def test_pca_directions_join_a_copy_of_the_model(tmp_path, model_file):
     assert "other directions" in run(*flags, "--name", "x", "--out", out, fails=True).stderr
 
 
-def test_a_generator_alone_samples_but_cannot_edit(tmp_path):
+def test_a_generator_alone_samples_but_cannot_fit_directions(tmp_path):
     latentia.save_model(tiny_model().generator, tmp_path / "model.safetensors")
     run("sample", "--model", tmp_path, "--count", 1, "--out", tmp_path / "out")
-    result = run("edit", tmp_path / "out", "--model", tmp_path, "--out", tmp_path / "b", fails=True)
+    flags = ["--model", tmp_path, "--name", "x", "--out", tmp_path / "b.safetensors"]
+    result = run("directions", "folders", tmp_path / "out", tmp_path / "out", *flags, fails=True)
     assert "train encoder" in result.stderr
