@@ -21,7 +21,7 @@ MODELS = {
 
 
 def terms_for(model, **settings):
-    return ManipulationTerms(Manipulation(**{"kind": "ours", "warm_up": 0} | settings), model)
+    return ManipulationTerms(Manipulation(**{"kind": "ours", "warm_up": 0} | settings), model, 1)
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_without_detail_the_terms_are_the_public_loss(images, exact):
     # Tanh keeps the pictures within the range that training clips them to.
     model.decoder = torch.nn.Sequential(model.decoder, torch.nn.Tanh())
     weights = {"latent": 0.3, "jacobian": 2.0, "semantic": 0.7, "radius": 0.2, "exact": exact}
-    terms = terms_for(model, share=1, weight=1, **weights)
+    terms = terms_for(model, share=1, **weights)
     torch.manual_seed(1)
     ours = sum(terms(model, images, 0).values())
     torch.manual_seed(1)

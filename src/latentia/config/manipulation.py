@@ -34,8 +34,7 @@ class Manipulation(Config):
     """Training on edited images. The kind "paper" has defaults of its own."""
 
     kind: ManipulationKind = "none"
-    # It multiplies all three terms. None is 1 for a model with detail, and 0.03 for one without,
-    # whose encoder would give up reconstruction for these terms.
+    # It multiplies all three terms. None suits it to the model, and to whether it is new.
     weight: PositiveFloat | None = None
     # L_r, L_i and L_s. A zero leaves the term out.
     latent: NonNegativeFloat = 0.1

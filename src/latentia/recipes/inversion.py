@@ -53,7 +53,9 @@ class InversionRecipe(Recipe):
             if self.model.subspace:
                 self.model.subspace.expand.requires_grad_(False)
         self.regulariser = LatentTerm(run.regulariser, self.model.latent_shape, run.batch_size)
-        self.manipulation = ManipulationTerms(run.manipulation, self.model)
+        # An encoder that is new, or has no detail, would give up reconstruction for heavy terms.
+        weight = (1 if run.fine_tune else 0.1) * (1 if self.model.detail_shapes else 0.03)
+        self.manipulation = ManipulationTerms(run.manipulation, self.model, weight)
         self.variance = (
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
         )

@@ -20,14 +20,17 @@ class ManipulationTerms(nn.Module):
     """Gives the weighted terms for a batch of images, or no terms.
 
     It does for a `Codec`, whose codes may have detail, what `manipulation_loss` does for tensors.
+
+    Args:
+        usual_weight: The weight unless the settings give one.
     """
 
     recent: Tensor
     seen: Tensor
 
-    def __init__(self, config: Manipulation, model: Codec) -> None:
+    def __init__(self, config: Manipulation, model: Codec, usual_weight: float) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.weight = config, config.weight or usual_weight
         if config.kind == "none":
             return
         names = list(model.directions) if config.directions is None else config.directions
@@ -51,8 +54,7 @@ class ManipulationTerms(nn.Module):
         images = images[-max(2, round(config.share * len(images))) :]
         with method.evaluating(model, self.projector):
             terms = self._terms(model, images)
-        weight = config.weight or (1 if model.detail_shapes else 0.03)
-        weight *= min(1, (step + 1) / max(config.warm_up, 1))
+        weight = self.weight * min(1, (step + 1) / max(config.warm_up, 1))
         return {f"edit_{k}": weight * getattr(config, k) * term for k, term in terms.items()}
 
     def _remember(self, latent: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
 
     def __init__(self, run: AutoencoderRun, model: VectorAutoencoder) -> None:
         super().__init__(run, model)
-        self.manipulation = ManipulationTerms(run.manipulation, model)
+        self.manipulation = ManipulationTerms(run.manipulation, model, usual_weight=0.03)
         self._reconstruct: Callable[[Tensor], tuple[Tensor, Terms]] = self._reconstruction
 
     def phases(self) -> list[Phase]:
