@@ -13,7 +13,7 @@ import latentia
 from latentia.config.resolve import encoder_run
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
-from latentia.recipes.inversion import InversionRecipe
+from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.training.loop import Trainer
 
 VARIANTS = {

@@ -11,7 +11,6 @@ from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.images.read import read_photo
 from latentia.images.sources import Source
 from latentia.models.build import new_model
-from latentia.models.inverter import Inverter
 
 TINY_GENERATOR = {"widths": (16, 16, 8), "latent_size": 12, "mapping_layers": 2}
 TINY_ENCODER = {
@@ -39,7 +38,7 @@ def tiny_model(seed=0, **encoder):
     config = ModelConfig(
         generator=GeneratorConfig(**TINY_GENERATOR), encoder=EncoderConfig(**TINY_ENCODER | encoder)
     )
-    model = Inverter(config).requires_grad_(False).eval()
+    model = new_model(config).requires_grad_(False).eval()
     for parameter in model.parameters():
         parameter += 0.1 * torch.randn_like(parameter)
     model.directions["wobble"] = 0.3 * torch.randn(model.latent_shape)

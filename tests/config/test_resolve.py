@@ -4,10 +4,11 @@ from torch._subclasses import FakeTensorMode
 
 from latentia import LatentiaError
 from latentia.config.networks import GeneratorConfig, ModelConfig
-from latentia.config.presets import ENCODER_PRESETS, GENERATOR_PRESETS
+from latentia.config.encoder_presets import ENCODER_PRESETS
+from latentia.config.presets import GENERATOR_PRESETS
 from latentia.config.resolve import SIZES, encoder_run, generator_run, read_settings
 from latentia.config.training import Decay
-from latentia.models.inverter import Inverter
+from latentia.models.inverters import new_inverter
 
 
 def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
@@ -49,7 +50,7 @@ def test_encoder_presets_fit_every_generator(preset, size):
     base = ModelConfig(generator=generator_run({"preset": "small", "size": size}).generator)
     encoder = encoder_run({"preset": preset}, base).encoder
     with FakeTensorMode():
-        model = Inverter(ModelConfig(generator=base.generator, encoder=encoder)).eval()
+        model = new_inverter(ModelConfig(generator=base.generator, encoder=encoder)).eval()
         code = model.encode(torch.empty(2, 3, model.input_size, model.input_size))
         assert {name: x.shape[1:] for name, x in code.detail.items()} == model.detail_shapes
         assert model.generator.decode(code).shape == (2, 3, size, size)

@@ -84,7 +84,7 @@ def test_a_model_sees_srgb_while_the_photo_keeps_its_own_colours(tmp_path):
     stored.save(tmp_path / "a.png", icc_profile=swapped_profile())
     photo = read_photo(Source("a.png", tmp_path / "a.png"))
     assert (pixels(photo.image) == pixels(stored)).all()
-    assert np.abs(pixels(photo.square(32)) - pixels(ImageOps.fit(CLEAN, (32, 32)))).max() <= 2
+    assert np.abs(pixels(photo.central(32)) - pixels(ImageOps.fit(CLEAN, (32, 32)))).max() <= 2
     assert np.abs(pixels(photo.from_srgb(CLEAN)) - pixels(stored)).max() <= 2
 
 

@@ -8,7 +8,7 @@ from latentia.config.resolve import encoder_run
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
 from latentia.losses import manipulation_loss
-from latentia.recipes.inversion import InversionRecipe
+from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.recipes.manipulation import ManipulationTerms
 from latentia.training.loop import Trainer
 

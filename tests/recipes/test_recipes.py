@@ -11,9 +11,9 @@ from latentia.images.sources import find_images
 from latentia.recipes.adversarial import AdversarialRecipe
 from latentia.recipes.augment import AdaptiveAugment, recolour, warp
 from latentia.recipes.guided import GuidedRecipe
-from latentia.recipes.inversion import InversionRecipe, ranger
+from latentia.recipes.inversion.recipe import InversionRecipe, ranger
 from latentia.recipes.jitter import shift
-from latentia.recipes.latent_critic import Pool
+from latentia.recipes.inversion.latent_critic import Pool
 from latentia.training.loop import Trainer
 
 COMMON = {"batch_size": 4, "precision": "float32"}
@@ -55,9 +55,9 @@ def inversion(preset, generator=None, **settings):
         (
             lambda: inversion("quick"),
             ["model.encoder", "model.subspace"],
-            ["model.generator", "perceptual"],
+            ["model.generator", "likeness"],
         ),
-        (lambda: inversion("e4e"), ["model.encoder", "judge"], ["model.generator", "perceptual"]),
+        (lambda: inversion("e4e"), ["model.encoder", "judge"], ["model.generator", "likeness"]),
     ],
 )
 def test_trained_networks_change_and_frozen_ones_do_not(data, build, trained, frozen):

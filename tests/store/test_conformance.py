@@ -1,12 +1,12 @@
 """Published layouts, against the outputs that the original programs gave."""
 
 import json
-import runpy
+import shutil
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from published import Case, save_as_from_cuda, save_nvidia_pickle
 from support import fill, run
 
 import latentia
@@ -14,43 +14,18 @@ from latentia import Code, LatentiaError
 from latentia.networks.arcface import ArcFace
 from latentia.networks.critics import LatentCritic
 from latentia.store.container import section
-from latentia.store.importers import import_contents, nvidia
-from latentia.store.importers.rename import LayoutError
-from latentia.store.importers.unpickle import read_foreign
+from latentia.store.importers import import_discriminator
 
 
-class Case:
-    def __init__(self, shared, name):
-        self.name, self.folder = name, shared / "conformance" / name
-        self.tools = runpy.run_path(str(shared / "conformance" / "weights.py"))
-        self.expected = np.load(self.folder / "expected.npz")
+@pytest.fixture
+def folder(tmp_path):
+    """These files weigh a gigabyte each."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)
 
-    def content(self):
-        """The checkpoint, with the manifest's slashes as levels of dictionaries."""
-        root = {}
-        for name, tensor in self.tools["tensors"](self.folder / "manifest.json").items():
-            *levels, last = name.split("/")
-            place = root
-            for level in levels:
-                place = place.setdefault(level, {})
-            place[last] = tensor
-        return root
 
-    def draw(self, suffix, *shape):
-        return self.tools["draw"](self.name + suffix, list(shape))
-
-    def image(self, count, side):
-        return self.tools["picture"](f"{self.name}.image", count, side, side)
-
-    def check(self, name, actual):
-        if name not in self.expected:
-            step = actual.shape[-1] // 64 + 1
-            self.check(f"{name}_sub", actual[..., ::step, ::step])
-            self.check(f"{name}_corner", actual[..., -32:, -32:])
-            return
-        wanted = self.expected[name]
-        assert actual.shape == wanted.shape
-        assert np.abs(actual.detach().numpy() - wanted).max() <= 1e-4 * np.abs(wanted).max(), name
+def opened(case, folder):
+    return latentia.load(save_as_from_cuda(case.content(), folder / "model.pt"))
 
 
 def check_generator(case, model, labels=None):
@@ -65,72 +40,150 @@ def check_generator(case, model, labels=None):
 
 
 @pytest.mark.parametrize("size", [256, 1024])
-def test_rosinality_generator(shared, tmp_path, size):
+def test_rosinality_generator(shared, folder, size):
     case = Case(shared, f"stylegan2-rosinality-{size}")
-    torch.save(case.content(), tmp_path / "g.pt")
-    check_generator(case, latentia.load(tmp_path / "g.pt"))
+    check_generator(case, opened(case, folder))
 
 
-def test_nvidia_generator(shared):
+def test_nvidia_generator_as_a_state_dict(shared, folder):
     case = Case(shared, "stylegan2-nvidia-256")
-    check_generator(case, nvidia.generator(case.content()["G_ema"], clamp=256))
+    check_generator(case, opened(case, folder))
 
 
-def test_conditional_nvidia_generator_and_discriminator(shared):
-    case = Case(shared, "stylegan2-nvidia-32")
-    content, labels = case.content(), torch.tensor([3, 7, 0, 9])
-    check_generator(case, nvidia.generator(content["G_ema"], clamp=256), labels[:2])
-    discriminator = nvidia.discriminator(content["D"], clamp=256, group_size=32)
-    case.check("logits", discriminator(case.image(4, 32), labels))
+def test_conditional_nvidia_generator_and_discriminator(shared, folder):
+    case, labels = Case(shared, "stylegan2-nvidia-32"), torch.tensor([3, 7, 0, 9])
+    file = save_nvidia_pickle(folder / "g.pkl", case.content(), conv_clamp=256, group_size=32)
+    check_generator(case, latentia.load(file), labels[:2])
+    case.check("logits", import_discriminator(file)(case.image(4, 32), labels))
 
 
-@pytest.mark.parametrize("file", ["network.pkl", "network-protocol4.pkl"])
-def test_nvidia_pickle_and_residual_discriminator(shared, file):
-    case = Case(shared, "nvidia-pickle-16")
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("nvidia-pickle-16", "network.pkl"),
+        ("nvidia-pickle-16", "network-protocol4.pkl"),
+        ("tensorflow-pickle-16", "network.pkl"),
+        ("tensorflow-pickle-16", "converted.pkl"),
+    ],
+)
+def test_pickles_of_both_eras(shared, name, file):
+    case = Case(shared, name)
     check_generator(case, latentia.load(case.folder / file))
-    state = nvidia.state_of(read_foreign(case.folder / file)["D"])
-    case.check("logits", nvidia.discriminator(state, clamp=2.5, group_size=2)(case.image(4, 16)))
+    case.check("logits", import_discriminator(case.folder / file)(case.image(4, 16)))
 
 
-def test_e4e(shared):
-    case = Case(shared, "e4e-ffhq-1024")
-    content = case.content() | {"opts": {"encoder_type": "Encoder4Editing", "dataset_type": "ffhq"}}
-    model, images = import_contents([content]), case.image(2, 256)
-    assert model.input_size == 256 and model.config.card.faces
+@pytest.mark.parametrize("name", ["psp-ffhq-1024", "e4e-ffhq-1024", "e4e-cars-512"])
+def test_psp_and_e4e(shared, folder, name):
+    case, height = Case(shared, name), 192 if "cars" in name else 256
+    model, images = opened(case, folder), case.image(2, 256, height)
+    assert (model.input_size, model.aspect) == (256, height / 256)
+    assert model.config.card.faces == ("ffhq" in name)
     for unit, x in zip((6, 20, 23), model.encoder.backbone(images)[1:], strict=True):
         case.check(f"body{unit}", x[:, ::32, ::4, ::4])
     code = model.encode(images)
     case.check("codes", code.latent)
-    decoded = model.decode(code)
-    case.check("image", decoded)
-    case.check("pooled", F.adaptive_avg_pool2d(decoded, 256))
-
-    # pSp has the same tensors but another meaning, so it must not pass for e4e.
-    with pytest.raises(LayoutError, match="only e4e"):
-        import_contents([content | {"opts": {"encoder_type": "GradualStyleEncoder"}}])
-    state = {k: v for k, v in content["state_dict"].items() if "styles.17" not in k}
-    state = {k: v for k, v in state.items() if "styles.16" not in k}
-    with pytest.raises(LayoutError, match="for 512 px.*makes 1024 px"):
-        import_contents([content | {"state_dict": state}])
+    case.check("image", decoded := model.decode(code))
+    case.check("pooled", F.adaptive_avg_pool2d(decoded, (height, 256)))
 
 
-def test_fse(shared, tmp_path):
-    case = Case(shared, "fse-ffhq-1024")
-    for name, content in case.content().items():
-        torch.save(content, tmp_path / name)
-    with pytest.raises(LatentiaError, match="psp_ffhq_encode.pt"):
-        latentia.load(tmp_path / "143_enc.pth")
-    model = latentia.load([tmp_path / "psp_ffhq_encode.pt", tmp_path / "143_enc.pth"])
-    code = model.encode(case.tools["picture"]("fse.image", 1, 1024, 1024))
-    moved = code.moved(case.tools["draw"]("fse.direction", [1, 18, 512], std=0.3))
-    own, own_moved = (model.draft(c.latent).features for c in (code, moved))
+@pytest.mark.parametrize(("name", "unit"), [("restyle-psp-ffhq", 23), ("restyle-e4e-church", 15)])
+def test_restyle(shared, folder, name, unit):
+    case = Case(shared, name)
+    case.manifest["extras"]["opts"]["n_iters_per_batch"] = 3
+    model, image = opened(case, folder), case.image(1, 256)
+    codes, maps = [], []
+    model.generator.synthesis.register_forward_hook(lambda _, x, y: codes.append((x[0], y)))
+    model.encoder.backbone.register_forward_hook(lambda _, x, y: maps.append(y[-1]))
+    model.decode(model.encode(image))
+    (_, average), *passes = codes
+    case.check("average", F.adaptive_avg_pool2d(average, 256))
+    case.check(f"body{unit}", maps[0][:, ::32, ::4, ::4])
+    for label, each in zip(("codes", "image"), zip(*passes, strict=True), strict=True):
+        case.check(label, torch.stack(each))
+
+
+def check_codec(case, model, image, edit):
+    code = model.encode(image)
     case.check("w", code.latent)
-    case.check("generator_feature", own[:, ::4, ::3, ::3])
-    case.check("feature", (own + code.detail["feature"])[:, ::4, ::3, ::3])
-    case.check("edited_feature", (own_moved + moved.detail["feature"])[:, ::4, ::3, ::3])
-    case.check("image_w_only", model.decode(Code(code.latent))[..., ::31, ::31])
-    case.check("image", model.decode(code)[..., ::11, ::11])
-    case.check("edited", model.decode(moved)[..., ::11, ::11])
+    case.check("edited", model.decode(code.moved(edit)))
+    if "image_w_only" in case.expected:
+        case.check("image_w_only", model.decode(Code(code.latent)))
+    case.check("image", made := model.decode(code))
+    return code, made
+
+
+def outputs(module):
+    """What `module` returns from now on, call by call."""
+    found = []
+    module.register_forward_hook(lambda _, inputs, output: found.append(output))
+    return found
+
+
+def test_fse(shared, folder):
+    case = Case(shared, "fse-ffhq-1024")
+    own, psp = (save_as_from_cuda(x, folder / name) for name, x in sorted(case.content().items()))
+    with pytest.raises(LatentiaError, match="needs its generator's file too, psp_ffhq_encode.pt"):
+        latentia.load(own)
+    model, (image, edit) = latentia.load([psp, own]), case.photo_and_edit(1024)
+    code, _ = check_codec(case, model, image, edit)
+    plain, moved = (model.draft(latent).features for latent in (code.latent, code.latent + edit))
+    case.check("generator_feature", plain)
+    case.check("feature", plain + code.detail["feature"])
+    case.check("edited_feature", moved + code.detail["feature"])
+
+
+def test_hfgi(shared, folder):
+    case = Case(shared, "hfgi-ffhq-1024")
+    model = opened(case, folder)
+    aligned, conditions = outputs(model.aligner), outputs(model.consultation)
+    code, _ = check_codec(case, model, *case.photo_and_edit(256))
+    case.check("residual", code.detail["residual"])
+    case.check("edited_aligned", aligned[0])
+    case.check("aligned", aligned[1])
+    case.check("scale", conditions[1][0])
+    case.check("shift", conditions[1][1])
+
+
+def test_e2style(shared, folder):
+    case = Case(shared, "e2style-ffhq-1024")
+    model, (image, edit) = opened(case, folder), case.photo_and_edit(256)
+    edit[:, 8:] = 0
+    offsets, pictures = [outputs(x) for x in model.encoder], outputs(model.generator.synthesis)
+    _, made = check_codec(case, model, image, edit)
+    case.check("w_stage1", model.start + offsets[0][0])
+    case.check("w_stage2", model.start + offsets[0][0] + offsets[1][0])
+    case.check("image_stage1", pictures[0])
+    case.check("image_256", F.adaptive_avg_pool2d(made, 256))
+
+
+def test_hyperinverter(shared, folder):
+    case = Case(shared, "hyperinverter-church-256")
+    content = case.content()
+    generator = save_nvidia_pickle(folder / "g.pkl", content.pop("stylegan2-church-config-f.pkl"))
+    own, first = (save_as_from_cuda(x, folder / name) for name, x in sorted(content.items()))
+    del content
+    with pytest.raises(LatentiaError, match="needs its hypernetwork .* and its generator"):
+        latentia.load(first)
+    model = latentia.load([first, generator, own])
+    maps = outputs(model.appearance)
+    code, _ = check_codec(case, model, *case.photo_and_edit(256, rows=14))
+    case.check("appearance", torch.stack(maps[0], 1)[1:])
+    offsets, synthesis = model.offsets(code.detail["kernels"]), model.generator.synthesis
+    case.check("offset.b4.conv1", offsets[synthesis.layers[0]])
+    case.check("offset.b128.conv0", offsets[synthesis.layers[9]])
+    case.check("offset.b256.torgb", offsets[synthesis.rgbs[6]])
+
+
+def test_styleres(shared, folder):
+    case = Case(shared, "styleres-ffhq-1024")
+    model = opened(case, folder)
+    maps, aligned, gates = map(outputs, (model.encoder.backbone, model.reader.leave, model.gates))
+    code, _ = check_codec(case, model, *case.photo_and_edit(256))
+    case.check("encoder_feature", maps[0][1])
+    case.check("aligned", aligned[0])
+    case.check("detail", code.detail["map"])
+    case.check("delta", gates[1][0])
+    case.check("gate", gates[1][1])
 
 
 def test_latent_critic(shared):
@@ -150,7 +203,9 @@ def test_arcface_as_a_network_a_score_and_a_loss(shared, tmp_path, model_file):
     case.check("loss", (1 - network.similarity(images, target)).mean()[None])
 
     data = fill(tmp_path / "data", 2)
-    (tmp_path / "run.toml").write_text(f"arcface_file = '{file}'\nlosses.identity = 0.1")
+    (tmp_path / "run.toml").write_text(
+        f"arcface_file = '{file}'\nlosses.identity = 0.1\ncard.faces = true"
+    )
     options = ["--steps", 1, "--batch-size", 2, "--config", tmp_path / "run.toml"]
     run("train", "encoder", data, "--model", model_file, "--out", tmp_path / "run", *options)
     assert "encoder/identity" in (tmp_path / "run" / "curves.csv").read_text()

@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from latentia.cli import diagnose, directions, findings, info, pictures, scores, train
+from latentia.cli import diagnose, directions, findings, models, pictures, scores, train
 
 app = Typer(
     help="Turn images into codes that can be edited and sampled.",
@@ -15,6 +15,6 @@ app.add_typer(pictures.app)
 app.add_typer(diagnose.app)
 app.add_typer(findings.app)
 app.add_typer(scores.app)
-app.add_typer(info.app)
+app.add_typer(models.app)
 app.add_typer(directions.app, name="directions")
 app.add_typer(train.app, name="train")

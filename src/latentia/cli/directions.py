@@ -5,14 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model
+from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model, OutModel
 from latentia.cli.terminal import terminal
 
 app = Typer(
-    help="Fit directions, and save a copy of the model that has them.", no_args_is_help=True
+    help="Fit or import directions, and save a copy of the model that has them.",
+    no_args_is_help=True,
 )
 
-Out = Annotated[Path, Option("--out", help="The new model file, ending in .safetensors.")]
+Layers = Annotated[str | None, Option(help="Move only the rows FIRST-LAST.")]
 
 
 @app.command()
@@ -20,7 +21,7 @@ def labels(
     data: Images,
     table: Annotated[Path, Option("--labels", help="A table with a row for each image.")],
     fit: Annotated[list[str], Option(help="COLUMN or NAME=COLUMN. Repeatable.")],
-    out: Out,
+    out: OutModel,
     hold: Annotated[list[str] | None, Option(help="A column to keep fixed. Repeatable.")] = None,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
@@ -41,7 +42,7 @@ def folders(
     low: Annotated[Path, Argument(help="Images without the attribute: a folder or zip.")],
     high: Annotated[Path, Argument(help="Images with it.")],
     name: Annotated[str, Option(help="What to call the direction.")],
-    out: Out,
+    out: OutModel,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     device: Device = "auto",
@@ -59,7 +60,7 @@ def folders(
 @app.command()
 def rescale(
     data: Images,
-    out: Out,
+    out: OutModel,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     device: Device = "auto",
@@ -76,9 +77,9 @@ def rescale(
 
 @app.command()
 def pca(
-    out: Out,
+    out: OutModel,
     count: Annotated[int, Option(min=1, help="How many components.")] = 10,
-    layers: Annotated[str | None, Option(help="Move only the rows FIRST-LAST.")] = None,
+    layers: Layers = None,
     name: Annotated[str, Option(help="Directions are called NAME0, NAME1…")] = "pc",
     model: Model = DEFAULT_MODEL,
 ) -> None:
@@ -90,3 +91,22 @@ def pca(
         decoder = open_model(model, "cpu")
         with adding_directions(decoder, model, out, reporter) as added:
             added |= from_pca(decoder, count, layers, name)
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], Argument(help="Directions as .npy or .pt, or GANSpace's file.")],
+    out: OutModel,
+    name: Annotated[str | None, Option(help="By default the file's, or pc for GANSpace.")] = None,
+    layers: Layers = None,
+    count: Annotated[int, Option(min=1, help="How many of GANSpace's components.")] = 10,
+    model: Model = DEFAULT_MODEL,
+) -> None:
+    """Take published directions for W or W+, and scale each to one standard deviation."""
+    from latentia.workflows.directions import adding_directions, from_files
+    from latentia.workflows.models import open_model
+
+    with terminal() as reporter:
+        decoder = open_model(model, "cpu")
+        with adding_directions(decoder, model, out, reporter) as added:
+            added |= from_files(files, decoder, name, layers, count)

@@ -14,6 +14,7 @@ MODEL_HELP = (
 Images = Annotated[list[Path], Argument(help="Image files, folders or zips.")]
 Model = Annotated[list[str], Option(help=MODEL_HELP)]
 OutFolder = Annotated[Path, Option("--out", help="The folder for the pictures.")]
+OutModel = Annotated[Path, Option("--out", help="The new model file, ending in .safetensors.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda…")]
 Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]

@@ -57,7 +57,7 @@ def edit(
 @app.command()
 def encode(
     images: Images,
-    out: Annotated[Path, Option(help="A .safetensors, .npz or .npy file.")],
+    out: Annotated[Path, Option(help="A .safetensors, .npz, .npy or .pt file.")],
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     face: Face = "largest",
@@ -76,7 +76,7 @@ def encode(
 
 @app.command()
 def decode(
-    file: Annotated[Path, Argument(help="Codes, as `encode` writes them.")],
+    file: Annotated[Path, Argument(help="Codes from `encode`, e4e or NVIDIA's projector.")],
     out: OutFolder,
     by: Edits = None,
     model: Model = DEFAULT_MODEL,

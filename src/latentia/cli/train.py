@@ -128,7 +128,12 @@ def encoder(
         list[str], Option("--model", "--generator", help=f"Whose generator to invert. {MODEL_HELP}")
     ] = DEFAULT_MODEL,
     preset: Annotated[
-        str | None, Option(help="quick (default), quick-e4e, fse, e4e or paper.")
+        str | None,
+        Option(
+            help="quick (default, a small FSE), paper, or a family: psp, e4e, restyle-psp, "
+            "restyle-e4e, e2style, hfgi, fse, hyperinverter or styleres. A family has its "
+            "published size, and quick-FAMILY is small."
+        ),
     ] = None,
     config: Config = None,
     size: Size = None,

@@ -1,6 +1,11 @@
 """What every config shares."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
+
+# A config before it is checked, or a part of one.
+Settings = dict[str, Any]
 
 
 class Config(BaseModel):

@@ -10,6 +10,17 @@ Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=10)]
 # FSE: how often encoding reads its own reconstruction to correct the detail.
 Corrections = Annotated[int, Field(ge=0, le=10)]
 Stages = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
+EncoderKind = Literal[
+    "psp",
+    "e4e",
+    "restyle-psp",
+    "restyle-e4e",
+    "e2style",
+    "hfgi",
+    "fse",
+    "hyperinverter",
+    "styleres",
+]
 
 
 class GeneratorConfig(Config):
@@ -20,6 +31,12 @@ class GeneratorConfig(Config):
     # With no mapping layers, codes are drawn from a stored Gaussian.
     mapping_layers: NonNegativeInt = 8
     classes: NonNegativeInt = 0
+    # The mapping network's noise, inner layers and embedded label. None is `latent_size`.
+    z_size: PositiveInt | None = None
+    mapping_width: PositiveInt | None = None
+    label_size: PositiveInt | None = None
+    # Normalise the noise and the label as one vector, as StyleGAN2 did before ADA.
+    joint_label: bool = False
     noise: bool = True
     clamp: PositiveFloat | None = None
 
@@ -51,20 +68,31 @@ class DiscriminatorConfig(Config):
 
 
 class EncoderConfig(Config):
-    """An e4e or FSE encoder. The defaults are the published sizes."""
+    """An encoder for StyleGAN2. The defaults are FSE's published sizes."""
 
-    kind: Literal["e4e", "fse"] = "fse"
-    # The side that the backbone reads; its four stages each halve it.
+    kind: EncoderKind = "fse"
+    # The width that the backbone reads; it shrinks that sixteenfold.
     input_size: Annotated[int, Field(ge=16, multiple_of=16)] = 256
+    # The pictures are 4:3, and the generator draws black bars above and below them.
+    wide: bool = False
+    # ResNet's blocks in place of ArcFace's.
+    resnet: bool = False
     stem_width: PositiveInt = 64
     widths: Stages = (64, 128, 256, 512)
     depths: Stages = (3, 4, 14, 3)
-    # FSE: each stage is averaged to this side before the linear heads.
+    # ReStyle: how often its encoder runs. E2Style: how many encoders follow one another.
+    passes: Annotated[int, Field(ge=1, le=100)] = 1
+    # FSE, E2Style and HyperInverter: the side of the maps that their heads read.
     pooled_size: PositiveInt = 3
+    # HFGI's narrowest layers, StyleRes's detail map, and the inputs of HyperInverter's regressors.
+    detail_width: Annotated[int, Field(ge=2)] = 16
+    # HFGI and StyleRes: the most units in a row at one size.
+    detail_depth: Annotated[int, Field(ge=1, le=3)] = 3
     # FSE: a linear layer of this width before the heads, which makes them far smaller.
     bottleneck: PositiveInt | None = None
-    # FSE: the styled layer whose output the feature map stands in for, and the stage it reads.
+    # FSE, HFGI and StyleRes: the styled layer whose output the detail changes.
     feature_layer: NonNegativeInt = 4
+    # FSE: the stage that its feature map is read from.
     feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
     # FSE: replace only a learnt subspace of the layer's channels. None replaces them all.
     detail_channels: PositiveInt | None = None
@@ -74,14 +102,33 @@ class EncoderConfig(Config):
     detail_follows: bool = False
 
     @model_validator(mode="after")
-    def _halving_has_a_subspace(self) -> Self:
+    def _parts_agree(self) -> Self:
+        if self.kind == "hyperinverter" and self.pooled_size not in (2, 4, 8, 16):
+            raise ValueError("HyperInverter's pooled_size is 2, 4, 8 or 16")
         if self.detail_halved and not self.detail_channels:
             raise ValueError("detail_halved needs detail_channels")
         return self
 
+    @property
+    def progressive(self) -> bool:
+        """The rows are offsets from row 0, as in e4e."""
+        return self.kind in ("e4e", "restyle-e4e", "hfgi", "styleres")
+
+    @property
+    def aspect(self) -> float:
+        return 0.75 if self.wide else 1.0
+
+    @property
+    def stages(self) -> int:
+        """How many parts learn one after another."""
+        if self.kind == "e2style":
+            return self.passes
+        return 2 if self.kind in ("hfgi", "hyperinverter", "styleres") else 1
+
     def reads(self, generated: int) -> int:
-        """The side of the images that it encodes, for a generator of this size."""
-        return generated if self.kind == "fse" else min(generated, self.input_size)
+        """The width of the images that it encodes, for a generator of this size."""
+        shrinks_its_own = self.kind in ("fse", "hyperinverter")
+        return generated if shrinks_its_own else min(generated, self.input_size)
 
     def feature_shape(self, generator: GeneratorConfig) -> tuple[int, int, int]:
         """The shape of FSE's feature map for one image."""
@@ -115,7 +162,8 @@ class ModelConfig(Config):
     @model_validator(mode="after")
     def _feature_layer_exists(self) -> Self:
         last = self.generator.rows - 3
-        if self.encoder and self.encoder.kind == "fse" and self.encoder.feature_layer > last:
+        uses_it = self.encoder and self.encoder.kind in ("fse", "hfgi", "styleres")
+        if self.encoder and uses_it and self.encoder.feature_layer > last:
             raise ValueError(
                 f"feature_layer is {self.encoder.feature_layer}, but a "
                 f"{self.generator.size} px generator allows 0 to {last}"

@@ -1,11 +1,8 @@
-"""Named starting points for training, each defined at every size."""
+"""Named starting points for generators and autoencoders, each defined at every size."""
 
 from collections.abc import Callable
-from typing import Any
 
-from latentia.config.networks import GeneratorConfig
-
-Settings = dict[str, Any]
+from latentia.config.base import Settings
 
 
 def _widths(size: int, base: int, most: int, least: int = 1) -> list[int]:
@@ -77,108 +74,6 @@ GENERATOR_PRESETS: dict[str, tuple[int, Callable[[int], Settings]]] = {
     "small": (32, _small),
     "ada": (256, _ada),
     "paper": (1024, _paper),
-}
-
-
-def _small_backbone(generator: GeneratorConfig) -> Settings:
-    return {
-        "input_size": min(max(generator.size, 32), 128),
-        "stem_width": 16,
-        "widths": (32, 64, 128, 192),
-        "depths": (1, 1, 2, 1),
-    }
-
-
-def _quick_fse(generator: GeneratorConfig) -> Settings:
-    """FSE for a computer without a GPU."""
-    backbone = _small_backbone(generator)
-    # The detail enters at 32 px, or at the last size but one of a smaller generator.
-    layer = max(min(5, generator.rows - 5), 0)
-    return {
-        "steps": 7_000,
-        "batch_size": 24,
-        "learning_rate": 0.003,
-        "gradient_limit": 1.0,
-        "decay": {"start": 1_000, "end": 7_000, "floor": 0.02},
-        "perceptual": "resnet",
-        "focus": 6.0,
-        "generated": 0.25,
-        "corrections": 2,
-        "encoder": backbone
-        | {
-            "kind": "fse",
-            "pooled_size": 4,
-            "bottleneck": 192,
-            "feature_layer": layer,
-            "feature_stage": (backbone["input_size"] // 64).bit_length(),
-            "detail_channels": 10,
-            "detail_halved": True,
-            "detail_follows": True,
-        },
-        "losses": {
-            "pixel": 2.0,
-            "perceptual": 0.5,
-            "latent_pixel": 1.0,
-            "latent_perceptual": 0.8,
-            "feature": 0.02,
-            "offset": 2e-4,
-            "code": 0.1,
-        },
-    }
-
-
-def _quick_e4e(generator: GeneratorConfig) -> Settings:
-    """e4e for a computer without a GPU."""
-    return _quick_fse(generator) | {
-        "learning_rate": 0.002,
-        "corrections": 0,
-        "rows_start": 1_000,
-        "rows_every": 200,
-        "encoder": _small_backbone(generator) | {"kind": "e4e", "widths": (32, 64, 96, 96)},
-        "losses": {"perceptual": 0.4, "offset": 2e-4, "critic": 0.01, "code": 0.05},
-    }
-
-
-def _fse(generator: GeneratorConfig) -> Settings:
-    """The published FSE."""
-    return {
-        "steps": 120_000,
-        "batch_size": 2,
-        "decay": {"start": 100_000, "end": 100_000, "floor": 0.1},
-        "generated": 0.5,
-        "detail_ramp": 10_000,
-        "encoder": {"kind": "fse", "feature_layer": min(4, generator.rows - 3)},
-        # 0.2 for each of the three sizes at which the original measures LPIPS.
-        "losses": {"perceptual": 0.6, "feature": 0.01},
-    }
-
-
-def _manipulation_paper(generator: GeneratorConfig) -> Settings:
-    """The manipulation-inversion paper: the published FSE, trained by Eq. 9."""
-    return _fse(generator) | {
-        "losses": {"pixel": 1.0, "perceptual": 0.8},
-        "manipulation": {"kind": "paper", "warm_up": 20_000},
-    }
-
-
-def _e4e(generator: GeneratorConfig) -> Settings:
-    """The published e4e."""
-    return {
-        "steps": 200_000,
-        "batch_size": 8,
-        "rows_start": 20_000,
-        "rows_every": 2_000,
-        "encoder": {"kind": "e4e"},
-        "losses": {"offset": 2e-4, "critic": 0.1},
-    }
-
-
-ENCODER_PRESETS: dict[str, Callable[[GeneratorConfig], Settings]] = {
-    "quick": _quick_fse,
-    "quick-e4e": _quick_e4e,
-    "fse": _fse,
-    "e4e": _e4e,
-    "paper": _manipulation_paper,
 }
 
 

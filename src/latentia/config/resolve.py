@@ -8,20 +8,17 @@ from typing import Any, Literal, TypeVar
 from pydantic import ValidationError
 
 from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.base import Config
-from latentia.config.networks import GeneratorConfig, ModelConfig
-from latentia.config.presets import (
-    AUTOENCODER_PRESETS,
-    ENCODER_PRESETS,
-    GENERATOR_PRESETS,
-    Settings,
-)
+from latentia.config.base import Config, Settings
+from latentia.config.encoder_presets import ENCODER_PRESETS
+from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
+from latentia.config.presets import AUTOENCODER_PRESETS, GENERATOR_PRESETS
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, RunConfig
 from latentia.errors import LatentiaError
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Config)
 Kind = Literal["ae", "vae", "vqvae2", "stylegan2", "encoder"]
+_E4E_SHAPE = {"input_size", "wide", "resnet", "stem_width", "widths", "depths"}
 SIZES = tuple(8 << doublings for doublings in range(8))
 
 
@@ -87,10 +84,14 @@ def generator_run(asked: Settings) -> GeneratorRun:
 
 def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
     """The settings of an encoder for `model`'s generator, whose card it inherits."""
-    asked = dict(asked)
-    tuned = model.encoder if asked.get("fine_tune") else None
-    usual = "quick-e4e" if tuned and tuned.kind == "e4e" else "quick"
+    asked, own = dict(asked), model.encoder
+    tuned = own if asked.get("fine_tune") else None
+    usual = f"quick-{tuned.kind}" if tuned else "quick"
     preset = _preset(ENCODER_PRESETS, asked.pop("preset", usual))(model.generator)
+    _require_size(asked.pop("size", None), model.generator)
+    preset = merge(
+        preset, {"card": model.card.model_dump(), "encoder": {"wide": bool(own and own.wide)}}
+    )
     if tuned:
         # Nothing has to be eased in, and smaller steps keep what was learnt.
         rate = preset.get("learning_rate", 5e-4) / 5
@@ -99,12 +100,35 @@ def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
         preset |= {"rows_start": 0, "rows_every": 0, "detail_ramp": 0}
         if "manipulation" in preset | asked:
             preset = merge(preset, {"manipulation": {"warm_up": 0}})
-    _require_size(asked.pop("size", None), model.generator)
-    run = checked(EncoderRun, merge(preset | {"card": model.card.model_dump()}, asked))
-    if run.fine_tune and run.encoder != model.encoder:
-        raise LatentiaError("Fine-tuning needs a model with an encoder, and keeps its [encoder].")
+    # The number of steps, and whether to inherit, follow from the other settings.
+    run = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
+    if not tuned and own and asked.get("inherit", run.builds_on(own) and not run.shapes_latents):
+        preset = merge(preset, {"inherit": True, "encoder": own.model_dump(include=_E4E_SHAPE)})
+        if "steps" in preset:
+            preset["steps"] -= preset["stage_steps"]
+        run = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
+    stages = 1 if tuned else run.encoder.stages - run.inherit
+    if "stage_steps" in asked:
+        preset.pop("steps", None)
+    run = checked(EncoderRun, {"steps": stages * run.stage_steps} | merge(preset, asked))
+    _require_start(run, own)
     checked(ModelConfig, {"generator": model.generator, "encoder": run.encoder})
     return run
+
+
+def _require_start(run: EncoderRun, own: EncoderConfig | None) -> None:
+    """The run must be able to start from the model's `own` encoder, if it means to."""
+    if run.fine_tune and run.encoder != own:
+        raise LatentiaError("Fine-tuning needs a model with an encoder, and keeps its [encoder].")
+    if run.inherit and not (
+        own
+        and run.builds_on(own)
+        and all(getattr(own, key) == getattr(run.encoder, key) for key in _E4E_SHAPE)
+    ):
+        raise LatentiaError(
+            "Only HFGI and StyleRes can inherit an encoder, which must be an e4e, and they keep "
+            "its sizes. Set inherit = false."
+        )
 
 
 def _preset(presets: Mapping[str, T], name: object) -> T:

@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from latentia.config.base import Config
+from latentia.config.base import Config, Settings
 from latentia.config.evaluation import Evaluation
-from latentia.config.presets import Settings
 from latentia.config.resolve import Kind, checked, merge, read_settings
 from latentia.errors import LatentiaError
 

@@ -166,14 +166,18 @@ class EncoderLosses(Config):
 
     pixel: NonNegativeFloat = 1.0
     perceptual: NonNegativeFloat = 0.8
-    # One minus the cosine of ArcFace's embeddings. It needs `arcface_file`.
+    # One minus the cosine of ArcFace's embeddings, given faces and `arcface_file`, else DINOv2's.
     identity: NonNegativeFloat = 0.0
     # FSE: pixel and perceptual terms for the image from the latent alone. Without them, the detail
     # can do all the work and leave a latent whose edits hardly show.
     latent_pixel: NonNegativeFloat = 0.0
     latent_perceptual: NonNegativeFloat = 0.0
-    # FSE: the mean square of what the detail adds to the generator's own features.
+    # FSE and StyleRes: the mean square of what the detail adds to the generator's own features.
     feature: NonNegativeFloat = 0.0
+    # HFGI: the mean distance of the aligned residual from the one before the warp.
+    alignment: NonNegativeFloat = 0.0
+    # Fooling a discriminator with the reconstructions, from step `adversarial_start`.
+    adversarial: NonNegativeFloat = 0.0
     # The distance of the other rows from row 0.
     offset: NonNegativeFloat = 0.0
     # Fooling a critic that tells the encoder's rows from the prior's.
@@ -189,11 +193,20 @@ class EncoderRun(RunConfig):
     manipulation: Manipulation = Manipulation()
     # Start from the given model's own encoder. What decodes stays as it is.
     fine_tune: bool = False
+    # HFGI and StyleRes: take the given model's e4e as the first stage, and leave it as it is.
+    inherit: bool = False
+    # Every stage but the last is this long, and `decay` starts again with each.
+    stage_steps: PositiveInt = 200_000
     corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
     arcface_file: str | None = None
+    dino_folder: str | None = None
+    adversarial_start: NonNegativeInt = 0
+    # One of NVIDIA's pickles, whose discriminator the adversarial loss starts from.
+    discriminator_file: str | None = None
+    r1_gamma: NonNegativeFloat = 10.0
     # The picture's middle counts 1 + this times as much as its rim in perceptual terms.
     focus: NonNegativeFloat = 0.0
     # The share of each batch that the generator makes.
@@ -204,10 +217,21 @@ class EncoderRun(RunConfig):
     # FSE: the detail's share rises from nothing over this many steps.
     detail_ramp: NonNegativeInt = 0
 
+    @property
+    def shapes_latents(self) -> bool:
+        """It has either paper's loss."""
+        return {self.regulariser.kind, self.manipulation.kind} != {"none"}
+
+    def builds_on(self, other: EncoderConfig) -> bool:
+        return self.encoder.kind in ("hfgi", "styleres") and other.kind == "e4e"
+
     @model_validator(mode="after")
-    def _identity_has_weights(self) -> Self:
-        if self.losses.identity and not self.arcface_file:
-            raise ValueError("losses.identity needs arcface_file, a copy of model_ir_se50.pth")
+    def _a_frozen_e4e_has_no_losses(self) -> Self:
+        if self.inherit and (self.shapes_latents or self.fine_tune):
+            raise ValueError(
+                "an inherited e4e stays as it is, so it cannot be fine-tuned or learn from a "
+                "regulariser or from manipulation; fine-tune the e4e first"
+            )
         return self
 
 

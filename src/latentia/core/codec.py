@@ -19,9 +19,11 @@ class Decoder(nn.Module, ABC):
     Attributes:
         directions: Named offsets of the latent's shape, each one standard deviation long.
         layered: The latent has a row for each layer, and the prior's rows are all equal.
+        aspect: The images' height over their width.
     """
 
     layered = False
+    aspect = 1.0
 
     def __init__(self, config: ModelConfig | AutoencoderConfig) -> None:
         super().__init__()
@@ -60,7 +62,7 @@ class Decoder(nn.Module, ABC):
 
     @property
     def size(self) -> int:
-        """The side of the images that `decode` returns."""
+        """The width of the images that `decode` returns."""
         return self.config.size
 
     @property
@@ -78,7 +80,7 @@ class Codec(Decoder):
     @property
     @abstractmethod
     def input_size(self) -> int:
-        """The side of the square images that `encode` works on."""
+        """The width of the images that `encode` works on."""
 
     @abstractmethod
     def encode(self, images: Tensor) -> Code:

@@ -17,7 +17,7 @@ _TINT = 2
 
 
 class ImageSet:
-    """The readable images among `sources`, as central squares.
+    """The readable images among `sources`, cropped centrally to `aspect`, and `size` wide.
 
     Each is read once up front, so that no bad file can stop a run hours in. Those beyond
     `cache_bytes` are decoded again whenever they are needed.
@@ -33,13 +33,14 @@ class ImageSet:
         size: int,
         on_failure: Callable[[LatentiaError], None],
         cache_bytes: int = 2 << 30,
+        aspect: float = 1.0,
     ) -> None:
-        self.size, self.grey = size, True
+        self.size, self.aspect, self.grey = size, aspect, True
         self._items: list[Image.Image | Source] = []
         digest = hashlib.sha256()
         for source in sources:
             try:
-                image = read_photo(source).square(size)
+                image = self._read(source)
             except LatentiaError as error:
                 on_failure(error)
                 continue
@@ -51,10 +52,13 @@ class ImageSet:
             raise LatentiaError("None of the images could be read.")
         self.fingerprint = digest.hexdigest()
 
+    def _read(self, source: Source) -> Image.Image:
+        return read_photo(source).central(self.size, self.aspect)
+
     def __len__(self) -> int:
         return len(self._items)
 
     def batch(self, indices: Sequence[int]) -> Tensor:
         items = (self._items[index] for index in indices)
-        images = (read_photo(x).square(self.size) if isinstance(x, Source) else x for x in items)
+        images = (self._read(x) if isinstance(x, Source) else x for x in items)
         return torch.stack([to_tensor(image) for image in images])

@@ -34,9 +34,10 @@ class Photo:
     def from_srgb(self, image: Image.Image) -> Image.Image:
         return _convert(image, _SRGB, io.BytesIO(self.profile)) if self.profile else image
 
-    def square(self, size: int) -> Image.Image:
-        """The largest central square, at `size` pixels, in sRGB."""
-        return self.to_srgb(ImageOps.fit(self.image, (size, size), Image.Resampling.BILINEAR))
+    def central(self, width: int, aspect: float = 1.0) -> Image.Image:
+        """The largest central part whose height is `aspect` times its width, in sRGB."""
+        size = width, round(width * aspect)
+        return self.to_srgb(ImageOps.fit(self.image, size, Image.Resampling.BILINEAR))
 
     def aligned(self, frame: Frame, size: int) -> Image.Image:
         """The upright content of `frame`, at `size` pixels, in sRGB."""

@@ -33,7 +33,7 @@ class Autoencoder(Codec):
 
     def inward(self, images: Tensor) -> Tensor:
         require_images(images)
-        images = resize(images.to(next(self.parameters())), self.size)
+        images = resize(images.to(next(self.parameters())), self.size, 1)
         if self.config.grey:
             images = (images * images.new_tensor(_LUMA)[:, None, None]).sum(1, keepdim=True)
         if self._margin:

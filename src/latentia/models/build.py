@@ -9,7 +9,7 @@ from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.networks import ModelConfig
 from latentia.core import Decoder
 from latentia.models.autoencoder import VectorAutoencoder
-from latentia.models.inverter import Inverter
+from latentia.models.inverters import new_inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.models.vqvae2 import VqVae2
 
@@ -18,7 +18,7 @@ def new_model(config: ModelConfig | AutoencoderConfig) -> Decoder:
     """A model with fresh weights."""
     if isinstance(config, AutoencoderConfig):
         return (VqVae2 if config.autoencoder.kind == "vqvae2" else VectorAutoencoder)(config)
-    return Inverter(config) if config.encoder else StyleGAN2(config)
+    return new_inverter(config) if config.encoder else StyleGAN2(config)
 
 
 def build_model(config: ModelConfig | AutoencoderConfig, state: Mapping[str, Tensor]) -> Decoder:

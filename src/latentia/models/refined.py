@@ -44,7 +44,7 @@ class Refined(Codec):
     def __init__(self, model: Decoder, steps: int) -> None:
         super().__init__(model.config)
         self.model, self.steps = model, steps
-        self.directions, self.layered = model.directions, model.layered
+        self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
         for name, value in zip(("mean", "root"), prior_shape(model), strict=True):
             self.register_buffer(name, value, persistent=False)
 
@@ -56,7 +56,7 @@ class Refined(Codec):
     @torch.no_grad()
     def encode(self, images: Tensor) -> Code:
         require_images(images)
-        images = resize(images.to(self.mean), self.input_size)
+        images = resize(images.to(self.mean), self.input_size, self.aspect)
         # The solver keeps several times as much in memory as decoding does.
         return Code.join([self._refine(x) for x in images.split(max(1, 256**2 // self.size**2))])
 

@@ -21,10 +21,13 @@ class StyleGAN2(Decoder):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.shape = shape = config.generator
+        size = shape.latent_size
+        self.z_size = shape.z_size or size
+        sizes = [self.z_size, *[shape.mapping_width or size] * (shape.mapping_layers - 1), size]
         self.mapping = (
-            MappingNetwork(shape.latent_size, shape.mapping_layers, shape.classes)
+            MappingNetwork(sizes, shape.classes, shape.label_size or size, shape.joint_label)
             if shape.mapping_layers
-            else GaussianMapping(shape.latent_size)
+            else GaussianMapping(size)
         )
         self.synthesis = Synthesis(shape)
         self.register_buffer("average", torch.zeros(shape.latent_size))
@@ -38,11 +41,11 @@ class StyleGAN2(Decoder):
         return w[:, None].repeat(1, self.shape.rows, 1)
 
     def map(self, z: Tensor, labels: Tensor | None = None, truncation: float = 1.0) -> Tensor:
-        """Noise, (B, latent_size), to codes."""
+        """Noise, (B, z_size), to codes."""
         return self.spread(self.average.lerp(self.mapping(z, labels).float(), truncation))
 
     def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
-        z = torch.randn(count, self.shape.latent_size, generator=rng).to(self.device)
+        z = torch.randn(count, self.z_size, generator=rng).to(self.device)
         labels = None
         if self.shape.classes:
             labels = torch.randint(self.shape.classes, (count,), generator=rng).to(self.device)

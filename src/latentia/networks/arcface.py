@@ -19,7 +19,7 @@ class ArcFace(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = Backbone(EncoderConfig(), gated=True)
+        self.backbone = Backbone(EncoderConfig(kind="psp"))
         self.output_layer = nn.Sequential(
             nn.BatchNorm2d(512),
             nn.Identity(),
@@ -55,7 +55,7 @@ class ArcFace(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Unit vectors, (B, 512), for faces that are aligned as FFHQ is."""
-        face = F.adaptive_avg_pool2d(resize(images, 256)[..., 35:223, 32:220], 112)
+        face = F.adaptive_avg_pool2d(resize(images, 256, 1)[..., 35:223, 32:220], 112)
         return F.normalize(self.output_layer(self.backbone(face)[-1]).float())
 
     def similarity(self, first: Tensor, second: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
-"""The residual backbones of ArcFace, at any width and depth."""
+"""The residual backbones of ArcFace and ResNet, at any width and depth."""
 
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -9,15 +11,30 @@ from torch import Tensor, nn
 from latentia.config.networks import EncoderConfig
 from latentia.networks.layers import thin
 
-_UNITS = [(stage, unit) for stage, depth in enumerate((3, 4, 14, 3)) for unit in range(depth)]
+_NAMES = {
+    "input_layer": "backbone.stem",
+    "conv1": "backbone.stem.0",
+    "bn1": "backbone.stem.1",
+    "relu": "backbone.stem.2",
+}
+_UNIT_NAMES = {
+    "res_layer": "branch",
+    "shortcut_layer": "shortcut",
+    "conv1": "branch.0",
+    "bn1": "branch.1",
+    "conv2": "branch.3",
+    "bn2": "branch.4",
+    "downsample": "shortcut",
+}
 
 
-def published_name(name: str) -> str:
-    """Our name for a tensor of the published IR-SE50. Any other name stays as it is."""
-    if match := re.fullmatch(r"body\.(\d+)\.(res|shortcut)_layer(.*)", name):
-        part = "branch" if match[2] == "res" else "shortcut"
-        return "backbone.stages.{}.{}.".format(*_UNITS[int(match[1])]) + part + match[3]
-    return re.sub(r"^input_layer", "backbone.stem", name)
+def published_name(name: str, depths: Sequence[int] = (3, 4, 14, 3)) -> str:
+    """Our name for a tensor of a published IR-SE or ResNet. Any other name stays as it is."""
+    if match := re.fullmatch(r"body\.(\d+)\.(\w+)(.*)", name):
+        units = [f"{stage}.{unit}" for stage, depth in enumerate(depths) for unit in range(depth)]
+        return f"backbone.stages.{units[int(match[1])]}.{_UNIT_NAMES[match[2]]}{match[3]}"
+    first, dot, rest = name.partition(".")
+    return _NAMES.get(first, first) + dot + rest
 
 
 def conv3(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
@@ -48,51 +65,79 @@ def plain_branch(inputs: int, middle: int, outputs: int, stride: int) -> nn.Sequ
     )
 
 
-def gated_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
-    """IR-SE's branch."""
+def lean_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    """IR's branch, which has one normalisation fewer."""
     return nn.Sequential(
         nn.BatchNorm2d(inputs),
         conv3(inputs, outputs),
         nn.PReLU(outputs),
         conv3(outputs, outputs, stride),
         nn.BatchNorm2d(outputs),
-        ChannelGate(outputs),
     )
 
 
-class Unit(nn.Module):
-    """A branch plus a shortcut, with no activation afterwards."""
+def _resnet_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(
+        conv3(inputs, outputs, stride),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+        conv3(outputs, outputs),
+        nn.BatchNorm2d(outputs),
+    )
 
-    def __init__(self, inputs: int, outputs: int, stride: int, gated: bool) -> None:
+
+_BRANCHES: dict[str, Callable[[int, int, int], nn.Sequential]] = {
+    "ir": lean_branch,
+    "ir-se": lambda a, b, stride: lean_branch(a, b, stride).append(ChannelGate(b)),
+    "iresnet": lambda a, b, stride: plain_branch(a, b, b, stride),
+    "resnet": _resnet_branch,
+}
+
+
+class Unit(nn.Module):
+    """A branch plus a shortcut. Only ResNet's has an activation afterwards."""
+
+    def __init__(self, style: str, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.branch = (
-            gated_branch(inputs, outputs, stride)
-            if gated
-            else plain_branch(inputs, outputs, outputs, stride)
-        )
-        self.stride = stride
-        # IR-SE halves an equally wide input by dropping pixels; IResNet always projects it.
+        self.branch = _BRANCHES[style](inputs, outputs, stride)
+        self.stride, self.rectified = stride, style == "resnet"
+        # IR halves an equally wide input by dropping pixels; the others always project it.
         self.shortcut = None
-        if inputs != outputs or (stride > 1 and not gated):
+        if inputs != outputs or (stride > 1 and style.endswith("resnet")):
             projection = nn.Conv2d(inputs, outputs, 1, bias=False)
             self.shortcut = nn.Sequential(projection, nn.BatchNorm2d(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         kept = thin(x, self.stride)
-        return self.branch(x) + (self.shortcut(kept) if self.shortcut else kept)
+        x = self.branch(x) + (self.shortcut(kept) if self.shortcut else kept)
+        return F.relu(x) if self.rectified else x
+
+
+def chain(
+    unit: Callable[[int, int, int], nn.Module], inputs: int, widths: Sequence[int], stride: int = 1
+) -> nn.Sequential:
+    """Units of these widths in a row. The first has the stride."""
+    pairs = enumerate(zip((inputs, *widths), widths, strict=False))
+    return nn.Sequential(*(unit(a, b, 1 if index else stride) for index, (a, b) in pairs))
+
+
+def stem(inputs: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, width, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(width), nn.PReLU(width))
 
 
 class Backbone(nn.Module):
-    """IR-SE if `gated`, else IResNet. Returns the output of each of its four stages."""
+    """Returns the output of each stage, at a half of the input's size, a quarter and so on."""
 
-    def __init__(self, config: EncoderConfig, gated: bool) -> None:
+    def __init__(self, config: EncoderConfig, channels: int = 3, stages: int = 4) -> None:
         super().__init__()
+        style = "resnet" if config.resnet else "iresnet" if config.kind == "fse" else "ir-se"
         inputs = config.stem_width
-        self.stem = nn.Sequential(conv3(3, inputs), nn.BatchNorm2d(inputs), nn.PReLU(inputs))
+        self.stem = stem(channels, inputs, 7, 2) if config.resnet else stem(channels, inputs)
         self.stages = nn.ModuleList()
-        for width, depth in zip(config.widths, config.depths, strict=True):
-            rest = (Unit(width, width, 1, gated) for _ in range(depth - 1))
-            self.stages.append(nn.Sequential(Unit(inputs, width, 2, gated), *rest))
+        for width, depth in zip(config.widths[:stages], config.depths, strict=False):
+            stride = 1 if config.resnet and not self.stages else 2
+            self.stages.append(chain(partial(Unit, style), inputs, [width] * depth, stride))
             inputs = width
 
     def forward(self, images: Tensor) -> list[Tensor]:

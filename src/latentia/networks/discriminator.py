@@ -50,9 +50,8 @@ class Discriminator(nn.Module):
         self.out = EqualisedLinear(widths[-1], config.label_size if config.classes else 1)
         self.mapping = None
         if config.classes:
-            self.mapping = MappingNetwork(
-                config.label_size, config.label_layers, config.classes, noise=False
-            )
+            sizes = [0] + [config.label_size] * config.label_layers
+            self.mapping = MappingNetwork(sizes, config.classes, config.label_size)
 
     def forward(self, images: Tensor, labels: Tensor | None = None) -> Tensor:
         clamp = self.config.clamp

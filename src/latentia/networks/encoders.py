@@ -1,4 +1,6 @@
-"""The e4e and FSE encoders. Both give offsets from the generator's mean code."""
+"""Networks that read a W+ code from images, as an offset from where the code starts."""
+
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -6,57 +8,128 @@ from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig, GeneratorConfig
 from latentia.networks.backbones import Backbone, plain_branch
-from latentia.networks.layers import EqualisedLinear
+from latentia.networks.layers import EqualisedLinear, stretch, zeroed
 
 
-class RowHead(nn.Module):
-    """Halves a map down to one pixel, and reads one row of the code from it."""
+class Halver(nn.Module):
+    """Strided convolutions from a map of one side down to another."""
 
-    def __init__(self, width: int, side: int, latent_size: int) -> None:
+    def __init__(self, width: int, side: int, goal: int) -> None:
         super().__init__()
-        halvings = max((side - 1).bit_length(), 1)
-        self.convs = nn.ModuleList(nn.Conv2d(width, width, 3, 2, 1) for _ in range(halvings))
-        self.linear = EqualisedLinear(width, latent_size)
-        # A head that has not joined the training yet then adds nothing.
-        nn.init.zeros_(self.linear.weight)
+        halvings = ((side - 1) // goal).bit_length()
+        self.convs = nn.ModuleList(
+            nn.Conv2d(width, width, 3, 2 if halvings else 1, 1) for _ in range(max(halvings, 1))
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         for conv in self.convs:
             x = F.leaky_relu(conv(x), 0.01)
-        return self.linear(x.flatten(1))
+        return x
 
 
-class E4eEncoder(nn.Module):
-    """A feature pyramid with one head per row (Tov et al., 2021).
+class RowHead(Halver):
+    """Halves a map down to one pixel, and reads one row of the code from it."""
 
-    Head 0 gives a vector for all rows, and every other head its own row's offset from that.
+    def __init__(self, width: int, side: int, latent_size: int) -> None:
+        super().__init__(width, side, 1)
+        self.linear = zeroed(EqualisedLinear(width, latent_size))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.linear(super().forward(x).flatten(1))
+
+
+class Pyramid(nn.Module):
+    """pSp's feature pyramid: a map for each row, coarse for the early rows and fine for the late.
 
     Attributes:
-        active_rows: Training lets the heads join one by one; later rows equal row 0.
+        sides: The width of each row's map.
+    """
+
+    def __init__(
+        self, config: EncoderConfig, rows: int, channels: int = 3, flat: bool = False
+    ) -> None:
+        """With `flat`, every row gets the coarse map."""
+        super().__init__()
+        self.backbone = Backbone(config, channels)
+        _, fine, middle, width = config.widths
+        finer = () if flat else (middle, fine)
+        self.laterals = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in finer)
+        self.levels = [0 if flat else (row >= 3) + (row >= 7) for row in range(rows)]
+        self.sides = [config.input_size // 16 << level for level in self.levels]
+
+    def spread(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        """From the backbone's maps to each row's."""
+        pyramid = [maps[-1]]
+        for lateral, x in zip(self.laterals, maps[-2::-1], strict=False):
+            pyramid.append(stretch(pyramid[-1], x.shape[2:], corners=True) + lateral(x))
+        return [pyramid[level] for level in self.levels]
+
+
+class RowEncoder(Pyramid):
+    """One head for each row: pSp (Richardson et al., 2021), e4e (Tov et al., 2021) and ReStyle.
+
+    In a progressive one, head 0 gives a vector for all rows, and every other head its own row's
+    offset from that.
+
+    Attributes:
+        active_rows: Training lets a progressive one's heads join one by one.
     """
 
     def __init__(self, config: EncoderConfig, generator: GeneratorConfig) -> None:
-        super().__init__()
-        self.backbone = Backbone(config, gated=True)
-        _, fine, middle, width = config.widths
-        self.laterals = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in (middle, fine))
-        self.levels = [(row >= 3) + (row >= 7) for row in range(generator.rows)]
+        restyle = config.kind.startswith("restyle")
+        super().__init__(config, generator.rows, 6 if restyle else 3, flat=restyle)
         self.heads = nn.ModuleList(
-            RowHead(width, config.input_size // 16 << level, generator.latent_size)
-            for level in self.levels
+            RowHead(config.widths[-1], side, generator.latent_size) for side in self.sides
         )
-        self.active_rows = generator.rows
+        self.progressive, self.active_rows = config.progressive, generator.rows
 
-    def forward(self, images: Tensor) -> tuple[Tensor, None]:
-        _, fine, middle, coarse = self.backbone(images)
-        pyramid = [coarse]
-        for lateral, x in zip(self.laterals, (middle, fine), strict=True):
-            above = F.interpolate(pyramid[-1], x.shape[2:], mode="bilinear", align_corners=True)
-            pyramid.append(above + lateral(x))
-        rows = [self.heads[0](coarse)] * len(self.heads)
+    def forward(self, images: Tensor) -> Tensor:
+        return self.from_maps(self.backbone(images))
+
+    def from_maps(self, maps: Sequence[Tensor]) -> Tensor:
+        maps = self.spread(maps)
+        rows = [self.heads[0](maps[0])] * len(maps)
         for row in range(1, self.active_rows):
-            rows[row] = rows[0] + self.heads[row](pyramid[self.levels[row]])
-        return torch.stack(rows, 1), None
+            own = self.heads[row](maps[row])
+            rows[row] = rows[0] + own if self.progressive else own
+        return torch.stack(rows, 1)
+
+
+class VectorEncoder(nn.Module):
+    """One vector for all rows, from the mean of the last map."""
+
+    def __init__(self, config: EncoderConfig, generator: GeneratorConfig) -> None:
+        super().__init__()
+        self.backbone = Backbone(config)
+        self.linear = zeroed(EqualisedLinear(config.widths[-1], generator.latent_size))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.linear(self.backbone(images)[-1].mean((2, 3)))[:, None]
+
+
+class PooledEncoder(nn.Module):
+    """E2Style's: three stages, each pooled and read by one linear head, the deepest first."""
+
+    def __init__(self, config: EncoderConfig, generator: GeneratorConfig, channels: int) -> None:
+        super().__init__()
+        self.backbone = Backbone(config, channels, stages=3)
+        self.rows, side = generator.rows, config.pooled_size
+        # 9, 5 and 4 of 18 rows.
+        coarse, fine = self.rows // 2, round(self.rows * 2 / 9)
+        counts = coarse, self.rows - coarse - fine, fine
+        self.heads = nn.ModuleList(
+            nn.Sequential(
+                nn.BatchNorm2d(width),
+                nn.AdaptiveAvgPool2d(side),
+                nn.Flatten(),
+                zeroed(nn.Linear(width * side**2, count * generator.latent_size)),
+            )
+            for width, count in zip(config.widths[2::-1], counts, strict=True)
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        parts = [head(x) for head, x in zip(self.heads, self.backbone(images)[::-1], strict=True)]
+        return torch.cat(parts, 1).unflatten(1, (self.rows, -1))
 
 
 class FseEncoder(nn.Module):
@@ -65,12 +138,11 @@ class FseEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, generator: GeneratorConfig) -> None:
         super().__init__()
         self.config, self.rows = config, generator.rows
-        self.backbone = Backbone(config, gated=False)
+        self.backbone = Backbone(config)
         pooled = sum(config.widths) * config.pooled_size**2
         self.bottleneck = nn.Linear(pooled, config.bottleneck) if config.bottleneck else None
         self.heads = nn.Linear(config.bottleneck or pooled, generator.rows * generator.latent_size)
-        nn.init.zeros_(self.heads.weight)
-        nn.init.zeros_(self.heads.bias)
+        zeroed(self.heads)
         width, _ = generator.layer_shape(config.feature_layer)
         channels, self.side, _ = config.feature_shape(generator)
         stride = 2 if config.input_size // 2 >> config.feature_stage > self.side else 1

@@ -62,7 +62,11 @@ class Dino(Extractor):
     width = 384
 
     def __init__(
-        self, folder: str | None = None, side: int | None = None, precision: str = "float32"
+        self,
+        folder: str | None = None,
+        side: int | None = None,
+        precision: str = "float32",
+        option: str = "--dino-folder",
     ) -> None:
         super().__init__()
         with _scores_extra():
@@ -78,7 +82,7 @@ class Dino(Extractor):
         except Exception as error:  # The hub's client raises its HTTP library's types too.
             raise Unavailable(
                 f"{DINO} could not be downloaded. Fetch its config.json and model.safetensors "
-                "from Hugging Face, and name their folder with --dino-folder."
+                f"from Hugging Face, and name their folder with {option}."
             ) from error
         _require_weights(path / "model.safetensors", DINO_SHA256, DINO)
         if not (path / "config.json").is_file():
@@ -96,7 +100,11 @@ class Dino(Extractor):
 
     def tokens(self, images: Tensor) -> Tensor:
         """The class token, then one for each patch: (B, 1 + patches, 384)."""
-        side, images = self._reads(images.shape[-1]), _levels(images) / 127.5 - 1
+        return self.unrounded(_levels(images) / 127.5 - 1)
+
+    def unrounded(self, images: Tensor) -> Tensor:
+        """The tokens of the pictures as they are, with a gradient."""
+        side = self._reads(images.shape[-1])
         images = F.interpolate(images, side, mode="bicubic", antialias=images.shape[-1] > side)
         return self.network(imagenet_scale(images).to(self.network.dtype)).last_hidden_state.float()
 

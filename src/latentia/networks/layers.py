@@ -1,10 +1,14 @@
 """StyleGAN2's building blocks: equalised weights, its activation and its resampling filter."""
 
 import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 def activate(x: Tensor, clamp: float | None = None) -> Tensor:
@@ -82,10 +86,27 @@ class EqualisedConv(nn.Module):
         return F.conv2d(x, weight, self.bias, padding=self.padding)
 
 
-def resize(images: Tensor, side: int) -> Tensor:
-    """Shrink by averaging, as the published encoders do, or enlarge bilinearly."""
-    if images.shape[-2:] == (side, side):
-        return images
-    if min(images.shape[-2:]) >= side:
-        return F.adaptive_avg_pool2d(images, side)
-    return F.interpolate(images, side, mode="bilinear")
+def resize(images: Tensor, width: int, aspect: float | None = None) -> Tensor:
+    """Shrink by averaging, as the published encoders do, or enlarge bilinearly.
+
+    Args:
+        aspect: The height over the width; by default the images' own.
+    """
+    size = round(width * (aspect or images.shape[-2] / images.shape[-1])), width
+    if images.shape[-2] >= size[0] and images.shape[-1] > width:
+        return F.adaptive_avg_pool2d(images, size)
+    return stretch(images, size)
+
+
+def stretch(x: Tensor, size: Sequence[int], corners: bool = False) -> Tensor:
+    """Resize bilinearly, with no averaging. With `corners`, the corner pixels keep their values."""
+    if x.shape[-2:] == tuple(size):
+        return x
+    return F.interpolate(x, tuple(size), mode="bilinear", align_corners=corners)
+
+
+def zeroed(layer: Layer) -> Layer:
+    """`layer` with no output, so that a part adds nothing until it is trained."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer

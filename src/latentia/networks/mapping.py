@@ -1,5 +1,8 @@
 """From noise to codes: StyleGAN2's mapping network, or a Gaussian in its place."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,23 +13,24 @@ from latentia.networks.layers import EqualisedLinear, activate, unit_rms
 class MappingNetwork(nn.Module):
     """Maps noise, a class label or both to a vector. The discriminator uses the label alone."""
 
-    def __init__(self, size: int, layers: int, classes: int = 0, *, noise: bool = True) -> None:
+    def __init__(
+        self, sizes: Sequence[int], classes: int = 0, label_size: int = 0, joint: bool = False
+    ) -> None:
+        """`sizes` are those of the noise and of each layer's output."""
         super().__init__()
-        self.classes = classes
-        self.embed = EqualisedLinear(classes, size) if classes else None
-        first = size * (noise + bool(classes))
-        self.layers = nn.ModuleList(
-            EqualisedLinear(size if index else first, size, pace=0.01) for index in range(layers)
-        )
+        self.classes, self.joint = classes, joint
+        self.embed = EqualisedLinear(classes, label_size) if classes else None
+        sizes = (sizes[0] + (label_size if classes else 0), *sizes[1:])
+        self.layers = nn.ModuleList(EqualisedLinear(*pair, pace=0.01) for pair in pairwise(sizes))
 
     def forward(self, z: Tensor | None, labels: Tensor | None = None) -> Tensor:
-        """(B, size) noise and (B,) class numbers to (B, size)."""
-        parts = [] if z is None else [unit_rms(z)]
+        """Noise, (B, size), and class numbers, (B,), to vectors."""
+        parts = [] if z is None else [z]
         if self.embed is not None:
             if labels is None:
                 raise ValueError("a class-conditional network needs labels")
-            parts.append(unit_rms(self.embed(F.one_hot(labels, self.classes).float())))
-        x = torch.cat(parts, 1)
+            parts.append(self.embed(F.one_hot(labels, self.classes).float()))
+        x = unit_rms(torch.cat(parts, 1)) if self.joint else torch.cat([*map(unit_rms, parts)], 1)
         for layer in self.layers:
             x = activate(layer(x))
         return x

@@ -1,6 +1,7 @@
 """StyleGAN2's synthesis network, for every size and checkpoint family."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -21,8 +22,23 @@ class Draft:
     image: Tensor
 
 
+# What to add to a layer's stored kernel for each image, (B, outputs, inputs, k, k).
+Offsets = Mapping[nn.Module, Tensor]
+
+
 def _per_channel(values: Tensor, like: Tensor) -> Tensor:
     return values.to(like.dtype)[..., None, None]
+
+
+def _convolve(x: Tensor, weight: Tensor, doubles: bool = False) -> Tensor:
+    """With one kernel for the batch, or one for each image."""
+    if weight.ndim == 5:
+        return torch.cat(
+            [_convolve(a, b, doubles) for a, b in zip(x.split(1), weight, strict=True)]
+        )
+    if doubles:
+        return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
+    return F.conv2d(x, weight, padding=weight.shape[-1] // 2)
 
 
 class StyledLayer(nn.Module):
@@ -47,16 +63,16 @@ class StyledLayer(nn.Module):
         self.doubles = index % 2 == 1
         self.clamp = config.clamp
 
-    def forward(self, x: Tensor, w: Tensor, fresh_noise: bool) -> Tensor:
-        weight = self.weight / math.sqrt(self.weight[0].numel())
+    def forward(self, x: Tensor, w: Tensor, fresh_noise: bool, offsets: Offsets) -> Tensor:
+        weight = self.weight + offsets[self] if self in offsets else self.weight
+        weight = weight / math.sqrt(self.weight[0].numel())
         with torch.autocast(x.device.type, enabled=False):
             style = self.affine(w.float())
-            demodulation = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        x = x * _per_channel(style, x)
+            energy = style.square()[:, None] @ weight.square().sum((-2, -1)).mT
+            demodulation = (energy[:, 0] + 1e-8).rsqrt()
+        x = _convolve(x * _per_channel(style, x), weight, self.doubles)
         if self.doubles:
-            x = blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2), 1, gain=4)
-        else:
-            x = F.conv2d(x, weight, padding=1)
+            x = blur(x, 1, gain=4)
         x = torch.addcmul(_per_channel(self.bias, x), x, _per_channel(demodulation, x))
         if self.noise_strength is not None:
             noise = torch.randn_like(x[:, :1]) if fresh_noise else self.noise
@@ -74,9 +90,10 @@ class RgbLayer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(3))
         self.clamp = config.clamp
 
-    def forward(self, x: Tensor, w: Tensor) -> Tensor:
-        weight = self.weight[..., None, None] / math.sqrt(x.shape[1])
-        pixels = F.conv2d(x * _per_channel(self.affine(w), x), weight)
+    def forward(self, x: Tensor, w: Tensor, offsets: Offsets) -> Tensor:
+        weight = self.weight[..., None, None]
+        weight = (weight + offsets[self] if self in offsets else weight) / math.sqrt(x.shape[1])
+        pixels = _convolve(x * _per_channel(self.affine(w), x), weight)
         return limit(pixels.float() + self.bias[:, None, None], self.clamp)
 
 
@@ -89,33 +106,37 @@ class Synthesis(nn.Module):
         self.layers = nn.ModuleList(StyledLayer(config, j) for j in range(config.rows - 1))
         self.rgbs = nn.ModuleList(RgbLayer(config, width) for width in config.widths)
 
-    def forward(self, latent: Tensor, *, fresh_noise: bool = False) -> Tensor:
+    def forward(
+        self, latent: Tensor, *, fresh_noise: bool = False, offsets: Offsets | None = None
+    ) -> Tensor:
         """Synthesise unclipped images from codes, (B, rows, latent_size).
 
         Args:
             fresh_noise: Draw the noise maps, as training does, rather than use the stored ones.
         """
-        return self.until(latent, len(self.layers) - 1, fresh_noise).image
+        return self._advance(self._blank(latent), len(self.layers) - 1, fresh_noise, offsets).image
 
-    def until(self, latent: Tensor, layer: int, fresh_noise: bool = False) -> Draft:
+    def until(self, latent: Tensor, layer: int) -> Draft:
         """Stop after one styled layer, and its RGB layer if it has one."""
-        x = self.constant.expand(len(latent), -1, -1, -1)
-        x = self.layers[0](
-            x.contiguous(memory_format=torch.channels_last), latent[:, 0], fresh_noise
-        )
-        return self._advance(Draft(latent, 0, x, self.rgbs[0](x, latent[:, 1])), layer, fresh_noise)
+        return self._advance(self._blank(latent), layer)
 
     def finish(self, draft: Draft, added: Tensor | float = 0.0) -> Tensor:
         """Run the remaining layers, on the draft's features plus `added`."""
         changed = replace(draft, features=draft.features + added)
-        return self._advance(changed, len(self.layers) - 1, False).image
+        return self._advance(changed, len(self.layers) - 1).image
 
-    def _advance(self, draft: Draft, last: int, fresh_noise: bool) -> Draft:
-        latent, x, image = draft.latent, draft.features, draft.image
+    def _blank(self, latent: Tensor) -> Draft:
+        x = self.constant.expand(len(latent), -1, -1, -1)
+        return Draft(latent, -1, x.contiguous(memory_format=torch.channels_last), x[:, :0])
+
+    def _advance(
+        self, draft: Draft, last: int, fresh_noise: bool = False, offsets: Offsets | None = None
+    ) -> Draft:
+        latent, x, image, offsets = draft.latent, draft.features, draft.image, offsets or {}
         for j in range(draft.layer + 1, last + 1):
-            x = self.layers[j](x, latent[:, j], fresh_noise)
+            x = self.layers[j](x, latent[:, j], fresh_noise, offsets)
             if j % 2 == 0:
-                rgb = self.rgbs[j // 2](x, latent[:, j + 1])
+                rgb = self.rgbs[j // 2](x, latent[:, j + 1], offsets)
                 with torch.autocast(x.device.type, enabled=False):
-                    image = upsample(image) + rgb
+                    image = upsample(image) + rgb if j else rgb
         return Draft(latent, last, x, image)

@@ -56,7 +56,7 @@ class AdversarialRecipe(GeneratorRecipe):
 
     def mixed_codes(self, count: int) -> Tensor:
         """Mapped noise; most codes switch to a second vector from a random row on."""
-        rows, size = self.generator.latent_shape
+        rows, size = self.generator.shape.rows, self.generator.z_size
         device = self.generator.device
         first, second = self.generator.map(torch.randn(2 * count, size, device=device)).chunk(2)
         cut = torch.randint(1, rows, (count, 1))

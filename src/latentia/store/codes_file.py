@@ -1,10 +1,10 @@
 """Codes with the names of their images.
 
-Safetensors and `.npz` hold everything. `.npy` holds the latents alone, for other tools.
+Safetensors and `.npz` hold everything. For other tools, `.npz` repeats W+ codes under NVIDIA's
+name, `w`, and `.npy` and e4e's `.pt` hold the latents alone.
 """
 
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +21,10 @@ from latentia.store.container import (
     section,
     write_container,
 )
+from latentia.store.importers.arrays import as_real, read_arrays
 
-SUFFIXES = (".safetensors", ".npz", ".npy")
+BARE = (".npy", ".pt")
+SUFFIXES = (".safetensors", ".npz", *BARE)
 
 
 def codes_suffix(path: Path) -> str:
@@ -33,14 +35,15 @@ def codes_suffix(path: Path) -> str:
 
 def require_replaceable(path: Path) -> None:
     """Earlier codes may be replaced by new ones. A model, which shares their suffix, may not."""
-    if codes_suffix(path) == ".safetensors" and path.exists():
-        try:
+    suffix = codes_suffix(path)
+    try:
+        if suffix == ".pt" and path.exists():
+            as_real(read_arrays(path), path)
+        elif suffix == ".safetensors" and path.exists():
             with open_container(path, "codes"):
                 pass
-        except LatentiaError as error:
-            raise LatentiaError(
-                f"{path} exists and holds no codes. Choose another --out."
-            ) from error
+    except LatentiaError as error:
+        raise LatentiaError(f"{path} exists and holds no codes. Choose another --out.") from error
 
 
 def save_codes(path: Path, code: Code, names: Sequence[str], model: Decoder) -> None:
@@ -54,7 +57,10 @@ def save_codes(path: Path, code: Code, names: Sequence[str], model: Decoder) -> 
     with write_whole(path) as file:
         if suffix == ".npy":
             np.save(file, arrays["latent"])
+        elif suffix == ".pt":
+            torch.save(code.latent.cpu().clone(), file)
         else:
+            arrays |= {"w": arrays["latent"]} if model.layered else {}
             arrays |= {key: np.array(value) for key, value in header.items()}
             np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
 
@@ -78,21 +84,15 @@ def read_codes(path: Path, model: Decoder) -> tuple[Code, list[str]]:
 
 
 def _read_arrays(path: Path) -> tuple[Code, list[str], str]:
+    loaded = read_arrays(path)
+    arrays = dict(loaded) if isinstance(loaded, Mapping) else {"latent": loaded}
+    latent = as_real(arrays.get("latent", arrays.get("w")), path).float()
     try:
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            arrays = {"latent": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-        if arrays.pop("format", FORMAT) > FORMAT:
+        if arrays.get("format", FORMAT) > FORMAT:
             raise LatentiaError(f"{path} is from a newer Latentia. Upgrade to open it.")
-        numbers = (f"{index:05}" for index in range(len(arrays["latent"])))
-        names, decoder = (
-            list(map(str, arrays.pop("names", numbers))),
-            str(arrays.pop("decoder", "")),
-        )
-        tensors = {name: torch.from_numpy(x.astype(np.float32)) for name, x in arrays.items()}
-    except FileNotFoundError as error:
-        raise LatentiaError(f"{path} does not exist. Check the path.") from error
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        names = list(map(str, arrays.get("names", (f"{n:05}" for n in range(len(latent))))))
+        detail = {k: as_real(x, path).float() for k, x in section(arrays, "detail.").items()}
+    except (AttributeError, TypeError, ValueError) as error:
         raise LatentiaError(f"{path} holds no array of codes. Write it with `encode`.") from error
-    require_finite(tensors, path)
-    return Code(tensors["latent"], section(tensors, "detail.")), names, decoder
+    require_finite({"latent": latent, **detail}, path)
+    return Code(latent, detail), names, str(arrays.get("decoder", ""))

@@ -46,14 +46,14 @@ def open_container(path: Path, holds: str) -> Iterator[tuple[dict[str, Any], dic
         raise LatentiaError(f"{path} does not exist. Check the path.") from error
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise LatentiaError(
-            f"{path} is damaged, or is not a Latentia {holds} file. Copy or make it again."
+            f"{path} is truncated or damaged, or is not a Latentia {holds} file; copy it again."
         ) from error
 
 
 def require_finite(tensors: Mapping[str, Tensor], origin: object) -> None:
     for name, tensor in tensors.items():
         if not tensor.isfinite().all():
-            raise LatentiaError(f"{origin} has NaN or infinite values in {name}. Use another copy.")
+            raise LatentiaError(f"{origin} has NaN or infinite values in {name}; use another copy.")
 
 
 def section(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:

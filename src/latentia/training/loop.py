@@ -63,7 +63,7 @@ class Trainer:
             self._record(f"{phase.name}/{name}", term.item())
         groups = phase.optimizer.param_groups
         for group in groups:
-            group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step)
+            group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step - phase.origin)
         total = torch.stack([term.float() for term in terms.values()]).sum()
         # Naming the inputs keeps one phase's gradients out of another's networks.
         parameters = [p for group in groups for p in group["params"]]

@@ -20,6 +20,7 @@ class Phase:
 
     Attributes:
         loss: From a batch of images and the step's number to named, weighted terms.
+        origin: The step from which the learning rate's decay counts.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Phase:
     every: int = 1
     start: int = 0
     stop: int | None = None
+    origin: int = 0
 
     def is_due(self, step: int) -> bool:
         begun = self.start <= step and step % self.every == 0

@@ -13,7 +13,13 @@ from latentia.files import protect_inputs
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
 from latentia.images.write import output_paths, save_png, to_image
-from latentia.store.codes_file import codes_suffix, read_codes, require_replaceable, save_codes
+from latentia.store.codes_file import (
+    BARE,
+    codes_suffix,
+    read_codes,
+    require_replaceable,
+    save_codes,
+)
 from latentia.workflows.batch import each_photo
 from latentia.workflows.framing import FacePicker
 from latentia.workflows.models import batch_size, edit_offset
@@ -35,8 +41,8 @@ def encode_sources(
 
     def crops(photo: Photo, source: Source) -> list[Tensor]:
         presumed = not model.config.card.faces or photo.image.size == (size, size)
-        if presumed if aligned is None else aligned:
-            return [to_tensor(photo.square(size))]
+        if model.aspect != 1 or (presumed if aligned is None else aligned):
+            return [to_tensor(photo.central(size, model.aspect))]
         return [to_tensor(photo.aligned(frame, size)) for frame in pick(photo, source)]
 
     rows = ((s, x) for s, found in each_photo(sources, crops, "Encoding", reporter) for x in found)
@@ -56,8 +62,8 @@ def encode_images(
 ) -> int:
     """Write the codes of the images to the file `out`, and return how many there are."""
     require_replaceable(out)
-    if codes_suffix(out) == ".npy":
-        reporter.note("A .npy file holds the latents alone: no names, and no detail.")
+    if codes_suffix(out) in BARE:
+        reporter.note(f"A {out.suffix} file holds the latents alone: no names, and no detail.")
     sources = find_images(inputs, reporter.fail)
     protect_inputs([out], {source.path for source in sources})
     batches = list(encode_sources(sources, model, reporter, aligned, face))

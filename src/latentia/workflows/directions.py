@@ -1,7 +1,7 @@
 """Adding directions to a model."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,12 +18,11 @@ from latentia.analysis.directions import (
 )
 from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
-from latentia.files import protect_inputs
 from latentia.images.labels import read_labels
 from latentia.images.sources import Source, find_images
-from latentia.store.model_file import read_model, save_model
+from latentia.store.importers.directions import read_directions
 from latentia.workflows.codes import encode_sources
-from latentia.workflows.models import model_files
+from latentia.workflows.convert import check_target, save_copy
 from latentia.workflows.report import Reporter
 
 
@@ -32,25 +31,12 @@ def adding_directions(
     model: Decoder, origin: Sequence[str], out: Path, reporter: Reporter
 ) -> Iterator[dict[str, Tensor]]:
     """Check `out` before any work; then save `model` there with the directions that were added."""
-    if out.suffix.lower() != ".safetensors":
-        raise LatentiaError(f"{out} will be a model file. End its name in .safetensors.")
-    protect_inputs([out], model_files(origin))
+    check_target(out, origin)
     added: dict[str, Tensor] = {}
     yield added
-    if out.exists():
-        _require_nothing_lost(out, model, added)
     model.directions |= added
-    save_model(model, out)
+    save_copy(model, out)
     reporter.note(f"Wrote {out}, with the directions {', '.join(model.directions)}")
-
-
-def _require_nothing_lost(out: Path, model: Decoder, added: Mapping[str, Tensor]) -> None:
-    """An earlier result of the same command may be replaced; other work may not."""
-    old = read_model(out)
-    ours, theirs = model.state_dict(), old.state_dict()
-    same = ours.keys() == theirs.keys() and all(x.cpu().equal(theirs[k]) for k, x in ours.items())
-    if not same or old.directions.keys() - model.directions.keys() - added.keys():
-        raise LatentiaError(f"{out} holds another model or other directions. Choose another --out.")
 
 
 def from_labels(
@@ -113,22 +99,44 @@ def rescaled(
 
 def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
     """The prior's leading components, as NAME0, NAME1…, acting on the rows FIRST-LAST."""
-    if layers and not model.layered:
-        raise LatentiaError("Only a StyleGAN2's codes have layers. Leave --layers out.")
-    found = _by_layer(model, count, layers) if layers else leading_directions(model, count)
+    if layers:
+        found = ganspace(prior_latents(model), count, _rows(model, layers))
+    else:
+        found = leading_directions(model, count)
     if len(found) < count:
         raise LatentiaError(f"The model's codes have only {len(found)} components. Ask for fewer.")
     return {_checked(f"{name}{index}"): direction for index, direction in enumerate(found)}
 
 
-def _by_layer(model: Decoder, count: int, layers: str) -> list[Tensor]:
+def from_files(
+    files: Sequence[Path], model: Decoder, name: str | None, layers: str | None, count: int
+) -> dict[str, Tensor]:
+    """Published directions, named after their files; of GANSpace's, the first `count`."""
+    if name and files[1:]:
+        raise LatentiaError("--name is for one file. Leave it out, or import the files in turn.")
+    kept = torch.zeros(model.latent_shape)
+    kept[_rows(model, layers) if layers else slice(None)] = 1
+    latents, found = prior_latents(model), {}
+    for file in files:
+        directions, components = read_directions(file, model)
+        for index, direction in enumerate(directions[:count] * kept):
+            label = _checked(f"{name or 'pc'}{index}" if components else name or file.stem)
+            if label in found:
+                raise LatentiaError(f"Two directions would be called {label}. Import them in turn.")
+            found[label] = one_deviation(direction, latents)
+            if not found[label].norm() > 0:
+                raise LatentiaError(f"The codes do not vary along {label} of {file}. Leave it out.")
+    return found
+
+
+def _rows(model: Decoder, layers: str) -> slice:
+    if not model.layered:
+        raise LatentiaError("Only a StyleGAN2's codes have layers. Leave --layers out.")
     last = model.latent_shape[0] - 1
     match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers)
     if not match or not int(match[1]) <= int(match[2] or match[1]) <= last:
         raise LatentiaError(f"--layers is {layers!r}; give a range within 0-{last}, such as 0-3.")
-    return ganspace(
-        prior_latents(model), count, slice(int(match[1]), int(match[2] or match[1]) + 1)
-    )
+    return slice(int(match[1]), int(match[2] or match[1]) + 1)
 
 
 def _encoded(

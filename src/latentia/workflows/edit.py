@@ -51,6 +51,8 @@ def edit_images(
     face: str = "largest",
 ) -> list[Path]:
     """Write `out/<stem>.png` for each image, and return the paths written."""
+    # An aligned face is square, so a model of other pictures is not for faces.
+    aligned = aligned or model.aspect != 1
     offset, pick = edit_offset(model, edits), FacePicker(face, reporter)
     sources = find_images(inputs, reporter.fail)
     names = [source.name for source in sources]
@@ -60,7 +62,7 @@ def edit_images(
 
     def edit(photo: Photo, source: Source) -> None:
         if aligned:
-            code = model.encode(to_tensor(photo.square(model.input_size))[None])
+            code = model.encode(to_tensor(photo.central(model.input_size, model.aspect))[None])
             save_png(to_image(model.decode(code.moved(offset))[0]), paths[source], "edited")
             return
         image = photo.image

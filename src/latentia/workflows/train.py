@@ -12,18 +12,21 @@ from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, Guided, RunConfig
 from latentia.core import Decoder
 from latentia.core.codec import checksum
+from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.images.sheet import sheet
 from latentia.images.sources import Source
 from latentia.images.write import save_png, to_image
 from latentia.models.autoencoder import VectorAutoencoder
-from latentia.models.inverter import Inverter
+from latentia.models.inverters import Inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.models.vqvae2 import VqVae2
+from latentia.networks.discriminator import Discriminator
 from latentia.recipes.adversarial import AdversarialRecipe
 from latentia.recipes.guided import GuidedRecipe
-from latentia.recipes.inversion import InversionRecipe
+from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.recipes.reconstruction import QuantisedRecipe, VectorRecipe
+from latentia.store.importers import import_discriminator
 from latentia.store.model_file import save_model
 from latentia.training.curves import save_curves
 from latentia.training.folder import RunFolder
@@ -44,8 +47,9 @@ def train(
     Args:
         base: For an encoder, the model whose generator it inverts.
     """
-    side = _side(run, base)
-    images = ImageSet(reporter.track(sources, "Reading", len(sources)), side, reporter.fail)
+    aspect = run.encoder.aspect if isinstance(run, EncoderRun) else 1
+    tracked = reporter.track(sources, "Reading", len(sources))
+    images = ImageSet(tracked, _side(run, base), reporter.fail, aspect=aspect)
     torch.manual_seed(run.seed)
     recipe, inputs = _recipe(run, base, images.grey)
     folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
@@ -97,9 +101,21 @@ def _recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe, d
     assert isinstance(run, EncoderRun) and isinstance(base, Inverter | StyleGAN2)
     generator = base.generator if isinstance(base, Inverter) else base
     inputs = {"generator weights": generator.fingerprint()}
-    if run.fine_tune:
+    if run.fine_tune or run.inherit:
         inputs["encoder weights"] = checksum(base.state_dict())
-    return InversionRecipe(run, base), inputs
+    return InversionRecipe(run, base, _discriminator(run, base.size)), inputs
+
+
+def _discriminator(run: EncoderRun, size: int) -> Discriminator | None:
+    if not (run.discriminator_file and run.losses.adversarial):
+        return None
+    network = import_discriminator(Path(run.discriminator_file))
+    if network.config.classes or 2 << len(network.config.widths) != size:
+        raise LatentiaError(
+            f"{run.discriminator_file} does not judge {size} px pictures without labels. "
+            "Name the generator's own pickle, or leave discriminator_file out."
+        )
+    return network
 
 
 def _publish(trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:

@@ -1,19 +1,15 @@
 """A matrix of codes from any program's file."""
 
-import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor
 
 from latentia.errors import LatentiaError
+from latentia.store.importers.arrays import as_real, read_arrays
 from latentia.store.importers.code_table import read_code_table
-from latentia.store.importers.unpickle import read_foreign
 
 _TABLES = (".csv", ".tsv", ".txt")
 SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth", *_TABLES)
@@ -21,29 +17,9 @@ SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth", *_TABLES)
 
 def read_any_codes(path: Path, key: str | None, note: Callable[[str], None]) -> Tensor:
     """The codes in a file, as floats of shape (N, ...). `key` picks among several arrays."""
-    suffix = path.suffix.lower()
-    if not path.is_file():
-        raise LatentiaError(f"{path} does not exist. Check the path.")
-    if suffix in _TABLES:
+    if path.suffix.lower() in _TABLES and path.is_file():
         return read_code_table(path, note)
-    try:
-        if suffix == ".safetensors":
-            found = _pick(load_file(path), key, path)
-        elif suffix in (".npy", ".npz"):
-            with path.open("rb") as file:
-                found = _pick(np.load(file, allow_pickle=False), key, path)
-        else:
-            found = _pick(read_foreign(path), key, path)
-        if isinstance(found, np.ndarray):
-            found = torch.from_numpy(found.astype(found.dtype.newbyteorder("="), copy=False))
-    except (EOFError, ValueError, TypeError, SafetensorError, zipfile.BadZipFile) as error:
-        raise LatentiaError(
-            f"{path} is damaged, or holds objects other than numbers. Save one array of codes."
-        ) from error
-    if not isinstance(found, Tensor) or not found.ndim or found.is_complex() or found.is_sparse:
-        raise LatentiaError(f"{path} holds no array of real codes. Save one with a code to a row.")
-    found = found.detach()
-    return found if found.dtype in (torch.float32, torch.float64) else found.float()
+    return as_real(_pick(read_arrays(path), key, path), path)
 
 
 def _pick(content: Any, key: str | None, path: Path) -> Any:

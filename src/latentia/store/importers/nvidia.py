@@ -1,14 +1,27 @@
 """Networks in the layout of NVIDIA's stylegan2-ada-pytorch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from latentia.config.networks import DiscriminatorConfig
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.discriminator import Discriminator
-from latentia.store.importers.rename import Rule, State, assemble_generator, count, rename
+from latentia.store.importers.rename import (
+    LayoutError,
+    Rule,
+    State,
+    assemble_generator,
+    count,
+    rename,
+)
+
+# A state dict does not say what its generator clamps at. NVIDIA's training uses this.
+USUAL_CLAMP = 256
+PACE = 0.01
+Module = Mapping[str, Any]
 
 
 def _level(resolution: str) -> int:
@@ -32,23 +45,59 @@ _GENERATOR: list[Rule] = [
 ]
 
 
-def state_of(module: Mapping[str, Any]) -> State:
-    """The state dict of a pickled module."""
-    state = {k: v for k, v in (module["_parameters"] | module["_buffers"]).items() if v is not None}
+def _modules(module: Module, prefix: str = "") -> Iterator[tuple[str, Module]]:
+    yield prefix, module
     for name, child in module["_modules"].items():
         if child is not None:
-            state |= {f"{name}.{key}": tensor for key, tensor in state_of(child).items()}
+            yield from _modules(child, f"{prefix}{name}.")
+
+
+def state_of(network: Module) -> State:
+    """The state dict of a pickled network, as if its mapping layers had the usual pace."""
+    state: State = {}
+    for prefix, module in _modules(network):
+        if module.get("activation", "linear") not in ("linear", "lrelu"):
+            raise LayoutError(f"its activation is {module['activation']}, not StyleGAN2's")
+        gain = module.get("bias_gain", PACE) / PACE if prefix.startswith("mapping.fc") else 1
+        own = module["_parameters"] | module["_buffers"]
+        state |= {
+            prefix + name: x if gain == 1 else x * gain for name, x in own.items() if x is not None
+        }
     return state
 
 
-def pickled_generator(module: Mapping[str, Any]) -> StyleGAN2:
-    first = module["_modules"]["synthesis"]["_modules"]["b4"]["_modules"]["conv1"]
-    return generator(state_of(module), first["conv_clamp"])
+def _setting(network: Module, name: str) -> Any:
+    return next((module[name] for _, module in _modules(network) if name in module), None)
 
 
-def generator(state: Mapping[str, Tensor], clamp: float | None) -> StyleGAN2:
+def is_generator(state: Mapping[str, Any]) -> bool:
+    return "synthesis.b4.const" in state or "synthesis.input.weight" in state
+
+
+def any_generator(stored: Module, clamp: float | None = USUAL_CLAMP) -> StyleGAN2:
+    """From a pickled network, or from a state dict and its presumed `clamp`."""
+    if "_modules" in stored:
+        return generator(state_of(stored), _setting(stored, "conv_clamp"))
+    return generator(stored, clamp)
+
+
+def generator(state: Mapping[str, Tensor], clamp: float | None, **shape: Any) -> StyleGAN2:
+    if any(name.startswith(("synthesis.input.", "synthesis.L0_")) for name in state):
+        raise LayoutError("it holds StyleGAN3, and Latentia reads only StyleGAN2")
+    taps = torch.tensor([1.0, 3.0, 3.0, 1.0]) / 8
+    for name, x in state.items():
+        if name.endswith("resample_filter") and not (
+            x.shape == (4, 4) and x.float().allclose(torch.outer(taps, taps))
+        ):
+            raise LayoutError("its resampling filter is not StyleGAN2's (1, 3, 3, 1)")
     ours = {k.removesuffix("_const"): v for k, v in rename(state, _GENERATOR).items()}
-    return assemble_generator(ours, clamp)
+    return assemble_generator(ours, clamp=clamp, **shape)
+
+
+def pickled_discriminator(network: Module) -> Discriminator:
+    # None makes the whole batch one group.
+    group_size = _setting(network, "group_size") or 1024
+    return discriminator(state_of(network), _setting(network, "conv_clamp"), group_size)
 
 
 def discriminator(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -37,19 +38,37 @@ def count(state: Mapping[str, Tensor], pattern: str) -> int:
     return sum(re.fullmatch(pattern, name) is not None for name in state)
 
 
-def assemble_generator(state: State, clamp: float | None) -> StyleGAN2:
-    """A generator from tensors that have our names. Its sizes come from their shapes."""
+def assemble_generator(state: State, **settings: Any) -> StyleGAN2:
+    """A generator from tensors that have our names, and the `settings` that they do not show."""
     levels = count(state, r"synthesis\.rgbs\.\d+\.weight")
-    embed = state.get("mapping.embed.weight")
+    if count(state, r"synthesis\.layers\.\d+\.weight") != 2 * levels - 1:
+        raise LayoutError(
+            "its layers are not those of StyleGAN2's skip generator, or some are lost"
+        )
+    size, first = (
+        state["synthesis.layers.0.affine.weight"].shape[1],
+        state["mapping.layers.0.weight"],
+    )
+    label_size, classes = state.get("mapping.embed.weight", torch.empty(0, 0)).shape
+    sizes: dict[str, Any] = {
+        "z_size": first.shape[1] - label_size,
+        "mapping_width": len(first),
+        "label_size": label_size or size,
+    }
     shape = GeneratorConfig(
         widths=tuple(
             state[f"synthesis.layers.{2 * level}.bias"].numel() for level in range(levels)
         ),
-        latent_size=state["synthesis.layers.0.affine.weight"].shape[1],
+        latent_size=size,
         mapping_layers=count(state, r"mapping\.layers\.\d+\.weight"),
-        classes=0 if embed is None else embed.shape[1],
-        clamp=clamp,
+        classes=classes,
+        noise="synthesis.layers.0.noise_strength" in state,
+        **{name: value for name, value in sizes.items() if value != size} | settings,
     )
+    if not shape.noise:
+        state = {name: x for name, x in state.items() if not name.endswith(".noise")}
+    if state["synthesis.rgbs.0.bias"].numel() == 1:
+        state = {name: _coloured(name, x) for name, x in state.items()}
     config = ModelConfig(generator=shape, card=Card(description="An imported StyleGAN2 generator."))
     with torch.device("meta"):
         wanted = StyleGAN2(config).state_dict()
@@ -64,6 +83,12 @@ def assemble_generator(state: State, clamp: float | None) -> StyleGAN2:
     if "average" not in state:
         model.measure_average()
     return model
+
+
+def _coloured(name: str, tensor: Tensor) -> Tensor:
+    """A grey generator draws the same in all three channels."""
+    rgb = re.fullmatch(r"synthesis\.rgbs\.\d+\.(weight|bias)", name)
+    return tensor.reshape(1, -1).repeat(3, 1) if rgb else tensor
 
 
 def _reshaped(tensor: Tensor, like: Tensor) -> Tensor:

@@ -29,4 +29,4 @@ def generator(state: Mapping[str, Tensor], average: Tensor | None = None) -> Sty
     ours = rename(rename(state, _MODULES), _PARTS)
     if average is not None:
         ours |= rename({"average": average.reshape(-1, average.shape[-1]).mean(0)}, _PARTS)
-    return assemble_generator(ours, clamp=None)
+    return assemble_generator(ours)

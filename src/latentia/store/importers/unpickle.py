@@ -3,13 +3,16 @@
 import argparse
 import io
 import pickle
+import re
 import warnings
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from latentia.errors import LatentiaError
 
@@ -31,15 +34,45 @@ def _stand_in(module: str, name: str) -> Any:
             return lambda tensor, *_: tensor
         case ("collections", "OrderedDict") | ("dnnlib.util", "EasyDict"):
             return type("Record", (OrderedDict,), {})
+        case "dnnlib.tflib.network", "Network":
+            return type("Network", (dict,), {"__setstate__": dict.update})
         case "builtins", "set":
             return lambda items=(): set(items)
-        case ("numpy", "dtype") | ("numpy.core.multiarray", "scalar"):
-            return type("Unread", (), {"__init__": _ignore, "__setstate__": _ignore})
+        case ("numpy", "dtype" | "ndarray") | ("numpy.core.multiarray", "_reconstruct"):
+            return type("Parts", (), {"__init__": _keep_arguments, "__setstate__": _keep_state})
+        case "numpy.core.multiarray", "scalar":
+            return lambda dtype, data: _numbers(data, dtype).item()
+        case "numpy.core.numeric", "_frombuffer":
+            return lambda *parts: _array(*parts)
     raise pickle.UnpicklingError(f"{module}.{name} is not on the allow-list")
 
 
-def _ignore(*_: object) -> None:
-    pass
+def _keep_arguments(self: Any, *arguments: object) -> None:
+    self.arguments = arguments
+
+
+def _keep_state(self: Any, state: object) -> None:
+    self.state = state
+
+
+def _numbers(data: bytes, dtype: Any) -> Any:
+    """NumPy never sees the pickle's own account of a type, which can describe pointers."""
+    code = dtype.state[1] + dtype.arguments[0]
+    if not re.fullmatch(r"[<>|=][bfiu][1248]", code):
+        raise pickle.UnpicklingError(f"the NumPy type {code} is not on the allow-list")
+    return np.frombuffer(data, code)
+
+
+def _array(data: bytes, dtype: Any, shape: tuple[int, ...], order: Any) -> Tensor:
+    return torch.from_numpy(_numbers(data, dtype).reshape(shape, order=order).astype(np.float32))
+
+
+def as_tensor(value: Any) -> Tensor:
+    """A NumPy array or scalar of a pickle."""
+    if isinstance(value, Tensor | float | int):
+        return torch.as_tensor(value, dtype=torch.float32)
+    _, shape, dtype, fortran, data = value.state
+    return _array(data, dtype, shape, "F" if fortran else "C")
 
 
 class _AllowList(pickle.Unpickler):
@@ -49,14 +82,28 @@ class _AllowList(pickle.Unpickler):
 
 def read_foreign(path: Path) -> Any:
     """The tensors and plain values in a PyTorch file or one of NVIDIA's pickles, on the CPU."""
+    start = b""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if zipfile.is_zipfile(path) or file.peek().startswith(_LEGACY_TORCH):
+            start = file.peek()[:200]
+            if start.startswith((b"PK", _LEGACY_TORCH)):
                 with torch.serialization.safe_globals([argparse.Namespace]):
                     return torch.load(file, "cpu", weights_only=True)
             return _AllowList(file).load()
     except Exception as error:  # A damaged pickle can raise anything.
-        raise LatentiaError(
-            f"{path} is not a checkpoint that can be read safely: it is damaged, of an unknown "
-            "kind, or holds objects other than tensors. Nothing in it was run."
-        ) from error
+        raise LatentiaError(f"{path} {_fault(path, start, error)}.") from error
+
+
+def _fault(path: Path, start: bytes, error: Exception) -> str:
+    if isinstance(error, OSError) and not start:
+        return f"could not be opened: {error.strerror}"
+    if re.match(rb"(\xef\xbb\xbf)?\s*<", start):
+        return "is an HTML page, not a checkpoint; download the file again in a browser"
+    if start.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not a checkpoint; fetch the file with `git lfs pull`"
+    ended = isinstance(error, EOFError) or re.search("truncated|unexpected EOF", str(error))
+    if ended or (start.startswith(b"PK") and not zipfile.is_zipfile(path)):
+        return "is truncated, as a broken download leaves it; download or copy it again"
+    if found := re.search(r"([\w.]+) (is not on the allow-list|was not an allowed)", str(error)):
+        return f"holds an object of type {found[1]}, which could run code, so it was not opened"
+    return "is damaged, or is not a checkpoint; download or copy it again"

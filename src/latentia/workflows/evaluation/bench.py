@@ -53,11 +53,13 @@ class Bench:
         judges: Judges,
         reporter: Reporter,
         statistics: Path | None = None,
+        aspect: float = 1.0,
     ) -> None:
         self.judges, self.settings, self.reporter = judges, judges.settings, reporter
         self.input_size, self.size = input_size, self.settings.size or input_size
-        self.statistics = statistics
-        self.missing = judges.missing(self.size)
+        self.statistics, self.aspect = statistics, aspect
+        self.height = round(self.size * aspect)
+        self.missing = judges.missing(self.height)
         self.images = self.read(sources, self.settings.limit)
         self.pictures: dict[str, Tensor] = {}
         self.scored(self.images.batch(range(len(self.images))[:SHOWN]), "input")
@@ -69,7 +71,7 @@ class Bench:
         """The images in a fixed random order, so that any stretch of them is a fair sample."""
         chosen = random.Random(0).sample(sources, len(sources))[:limit]
         tracked = self.reporter.track(chosen, "Reading", len(chosen))
-        return ImageSet(tracked, self.input_size, self.reporter.fail, _CACHE_BYTES)
+        return ImageSet(tracked, self.input_size, self.reporter.fail, _CACHE_BYTES, self.aspect)
 
     def require_sets(self, count: int) -> None:
         """Give up the set-against-set scores if a set of `count` is too small for them."""
@@ -105,7 +107,8 @@ class Bench:
 
     @property
     def preprocessing(self) -> str:
-        read = f"central square, antialiased bilinear to {self.input_size} px, sRGB"
+        part = "square" if self.aspect == 1 else f"crop of aspect {self.aspect}"
+        read = f"central {part}, antialiased bilinear to {self.input_size} px, sRGB"
         return read + (f"; then resized to {self.size} px" if self.size != self.input_size else "")
 
     def reference(
@@ -127,7 +130,7 @@ class Bench:
 
     def account(self, fewest: int) -> Scores:
         """How the scores were made. `fewest` is the size of the smallest set compared."""
-        methods = self.judges.methods(self.size)
+        methods = self.judges.methods(self.height)
         return {
             "size": self.size,
             "preprocessing": self.preprocessing,

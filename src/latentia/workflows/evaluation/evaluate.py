@@ -46,7 +46,8 @@ def evaluate_model(
     reads = isinstance(model, Codec) or settings.refine
     codec = reading(model, settings.refine) if reads else None
     directions, offsets = _moves(model, judges) if codec else ({}, {})
-    bench = Bench(sources, codec.input_size if codec else model.size, judges, reporter, statistics)
+    width = codec.input_size if codec else model.size
+    bench = Bench(sources, width, judges, reporter, statistics, model.aspect)
     known = _training(bench, training) if "generation" in settings.parts else None
     if model.config.card.faces:
         bench.notes.append("The model is for aligned faces, and the images are taken as such.")

@@ -18,12 +18,13 @@ Treatment = Callable[[Tensor], tuple[Tensor, dict[str, Tensor]]]
 
 def hide(images: Tensor, mask: Mask) -> Tensor:
     """The images with the masked part black."""
-    side = images.shape[-1]
-    reach = max(1, round(mask.share * side))
-    start = {"top": 0, "left": 0, "centre": (side - reach) // 2}.get(mask.place, side - reach)
-    band, whole = slice(start, start + reach), slice(None)
-    rows = whole if mask.place in ("left", "right") else band
-    columns = whole if mask.place in ("top", "bottom") else band
+
+    def band(side: int, first: str, last: str) -> slice:
+        reach = max(1, round(mask.share * side))
+        start = {first: 0, last: side - reach, "centre": (side - reach) // 2}.get(mask.place)
+        return slice(None) if start is None else slice(start, start + reach)
+
+    rows, columns = band(images.shape[-2], "top", "bottom"), band(images.shape[-1], "left", "right")
     hidden = images.clone()
     hidden[..., rows, columns] = -1
     return hidden

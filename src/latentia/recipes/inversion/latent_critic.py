@@ -44,11 +44,11 @@ class LatentJudge(nn.Module):
         self.real_pool, self.made_pool = Pool(size), Pool(size)
         self._real = self._made = torch.empty(0)
 
-    def phases(self) -> list[Phase]:
+    def phases(self, stop: int | None) -> list[Phase]:
         optimizer = Adam(self.critic.parameters(), _LEARNING_RATE)
         return [
-            Phase("critic", optimizer, self._loss),
-            Phase("critic", optimizer, self._r1_loss, _R1_EVERY),
+            Phase("critic", optimizer, self._loss, stop=stop),
+            Phase("critic", optimizer, self._r1_loss, _R1_EVERY, stop=stop),
         ]
 
     def forward(self, rows: Tensor, real: Tensor) -> Tensor:

@@ -1,0 +1,70 @@
+"""HyperInverter (Dinh et al., 2022)."""
+
+import torch
+from torch import Tensor, nn
+
+from latentia.config.networks import ModelConfig
+from latentia.core import Code
+from latentia.models.inverters.base import Inverter
+from latentia.networks.encoders import VectorEncoder
+from latentia.networks.hypernetwork import Appearance, Regressor, summariser
+from latentia.networks.layers import resize, stretch
+from latentia.networks.synthesis import Offsets
+
+
+class HyperInverter(Inverter):
+    """One vector for all rows, and an offset to every kernel of the generator for each image.
+
+    The offsets are as large as the generator, so the detail holds the short vector that each is
+    made from: those of the styled layers, then those of the RGB layers.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        shape, synthesis = self.shape, self.generator.synthesis
+        self.encoder = VectorEncoder(shape, config.generator)
+        self.appearance = Appearance(shape, config.generator.rows)
+        self._changed = [*synthesis.layers, *synthesis.rgbs]
+        # The appearance map that each of those layers is judged by.
+        self._maps = [j + (j > 0) for j in range(len(synthesis.layers))]
+        self._maps += [2 * level + 1 for level in range(len(synthesis.rgbs))]
+        self.summarisers = nn.ModuleList(summariser(shape) for _ in self._changed)
+        self.regressors = nn.ModuleList(
+            Regressor(shape.detail_width, layer.get_parameter("weight").shape)
+            for layer in self._changed
+        )
+
+    @property
+    def detail_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"kernels": (len(self._maps), self.shape.detail_width)} if self.stages > 1 else {}
+
+    def decoding_parts(self) -> dict[str, nn.Module]:
+        return {"regressors": self.regressors}
+
+    def seen(self, images: Tensor) -> Tensor:
+        if images.shape[-1] > self.size:
+            images = resize(images, self.size, 1)
+        return stretch(images, [self.shape.input_size] * 2)
+
+    def look(self, images: Tensor) -> Tensor:
+        return self.start + self.encoder(self.seen(images))
+
+    def read(self, images: Tensor) -> Code:
+        latent = self.look(images)
+        if self.stages == 1:
+            return Code(latent)
+        return Code(latent, {"kernels": self.missed(images, self.generator.synthesis(latent))})
+
+    def missed(self, images: Tensor, made: Tensor) -> Tensor:
+        """The detail, from the images and the pictures of their latents."""
+        both = self.appearance(torch.cat((self.seen(made).to(images), self.seen(images))))
+        pairs = [torch.cat(x.chunk(2), 1) for x in both]
+        vectors = [net(pairs[row]) for net, row in zip(self.summarisers, self._maps, strict=True)]
+        return torch.stack(vectors, 1)
+
+    def offsets(self, detail: Tensor) -> Offsets:
+        made = (net(vector) for net, vector in zip(self.regressors, detail.unbind(1), strict=True))
+        return dict(zip(self._changed, made, strict=True))
+
+    def draw(self, code: Code) -> Tensor:
+        return self.generator.synthesis(code.latent, offsets=self.offsets(code.detail["kernels"]))

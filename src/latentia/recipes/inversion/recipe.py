@@ -1,0 +1,198 @@
+"""An encoder for a frozen generator, stage by stage."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from pytorch_optimizer import Ranger
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from latentia.config.networks import DiscriminatorConfig, ModelConfig
+from latentia.config.training import EncoderRun
+from latentia.core import Code
+from latentia.images.dataset import ImageSet
+from latentia.losses import offset_loss
+from latentia.losses.manipulation import evaluating
+from latentia.models.inverters import Fse, Inverter, new_inverter
+from latentia.models.stylegan2 import StyleGAN2
+from latentia.networks.discriminator import Discriminator
+from latentia.networks.encoders import RowEncoder
+from latentia.networks.layers import resize
+from latentia.recipes.inversion.image_critic import ImageJudge
+from latentia.recipes.inversion.latent_critic import LatentJudge
+from latentia.recipes.inversion.likeness import Likeness, Target
+from latentia.recipes.inversion.stages import Attempt, Lesson, Stage, fine_tuning, stages
+from latentia.recipes.manipulation import ManipulationTerms
+from latentia.recipes.regulariser import LatentTerm
+from latentia.training.recipe import Phase, Recipe, Terms
+
+
+def ranger(parameters: Iterable[nn.Parameter], learning_rate: float) -> Optimizer:
+    """Ranger as the published encoders use it: its first steps follow the momentum alone."""
+    return Ranger(list(parameters), learning_rate, degenerated_to_sgd=True)
+
+
+def _starting_model(run: EncoderRun, base: Inverter | StyleGAN2) -> Inverter:
+    generator = base.generator if isinstance(base, Inverter) else base
+    model = new_inverter(
+        ModelConfig(
+            generator=generator.shape,
+            encoder=run.encoder,
+            corrections=run.corrections,
+            card=run.card,
+        )
+    )
+    if isinstance(model, Fse):
+        # The saved model makes them; training is on the first pass alone.
+        model.corrections = 0
+    model.generator.load_state_dict(generator.state_dict())
+    model.generator.requires_grad_(False)
+    model.start.copy_(generator.average)
+    model.directions.update(base.directions)
+    if run.fine_tune:
+        model.load_state_dict(base.state_dict())
+        for part in model.decoding_parts().values():
+            part.requires_grad_(False)
+    elif run.inherit:
+        assert isinstance(base, Inverter)
+        model.encoder.load_state_dict(base.encoder.state_dict())
+        model.start.copy_(base.start)
+    return model
+
+
+class InversionRecipe(Recipe):
+    """Each stage is a phase with an optimiser of its own.
+
+    Args:
+        discriminator: Where the adversarial loss starts from; by default a new one.
+    """
+
+    def __init__(
+        self,
+        run: EncoderRun,
+        base: Inverter | StyleGAN2,
+        discriminator: Discriminator | None = None,
+    ) -> None:
+        super().__init__()
+        self.run, self.model = run, _starting_model(run, base)
+        model, generator = self.model, self.model.generator
+        self.stages = [fine_tuning(model)] if run.fine_tune else stages(model)[run.inherit :]
+        self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
+        # An encoder that is new, or is not FSE, would give up reconstruction for heavy terms.
+        weight = (1 if run.fine_tune else 0.1) * (1 if isinstance(model, Fse) else 0.03)
+        self.manipulation = ManipulationTerms(run.manipulation, model, weight)
+        self.variance = (
+            generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
+        )
+        self.likeness = Likeness(run)
+        judged = run.losses.critic and self.stages[0].latent
+        self.judge = LatentJudge(generator.shape.latent_size) if judged else None
+        self.image_judge = None
+        if run.losses.adversarial:
+            shape = DiscriminatorConfig(widths=generator.shape.widths)
+            self.image_judge = ImageJudge(run, discriminator or Discriminator(shape))
+        self._attempt: Callable[[Stage, Tensor, Tensor], Attempt] = self._plain_attempt
+
+    def phases(self) -> list[Phase]:
+        phases = []
+        for index, stage in enumerate(self.stages):
+            trained = (p for part in stage.trained for p in part.parameters() if p.requires_grad)
+            start = index * self.run.stage_steps
+            phases.append(
+                Phase(
+                    f"stage {index + 1}" if index else "encoder",
+                    ranger(trained, self.run.learning_rate),
+                    partial(self._loss, index),
+                    start=start,
+                    stop=None if stage is self.stages[-1] else start + self.run.stage_steps,
+                    origin=start,
+                )
+            )
+        if self.judge:
+            phases += self.judge.phases(None if self.stages[-1].latent else self.run.stage_steps)
+        return phases + (self.image_judge.phases() if self.image_judge else [])
+
+    def speed_up(self) -> None:
+        self._attempt = torch.compile(self._plain_attempt, dynamic=False)
+
+    def result(self) -> Inverter:
+        return self.model
+
+    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+        last = (len(self.stages) - 1) * self.run.stage_steps
+        if not final or self.run.steps > last:
+            return []
+        return [
+            f"The encoder's last stage starts at step {last}, so it is untrained. "
+            "Ask for more steps, or start again with a lower stage_steps."
+        ]
+
+    def remarks(self, data: ImageSet, step: int) -> list[str]:
+        run = self.run
+        if step or not (run.losses.identity and run.arcface_file) or run.card.faces:
+            return []
+        return ["DINOv2 serves for identity. ArcFace needs aligned faces, and card.faces = true."]
+
+    def preview(self, images: Tensor) -> list[Tensor]:
+        """The images, their reconstructions, and those from the latent alone."""
+        with evaluating(self.model):
+            code = self.model.encode(images)
+            rows = [images, self.model.decode(code), self.model.decode(Code(code.latent))]
+        return [resize(row, images.shape[-1]) for row in rows[: 3 if code.detail else 2]]
+
+    def active_rows(self, step: int) -> int:
+        run, rows = self.run, self.model.latent_shape[0]
+        if step < run.rows_start:
+            return 1
+        return min(rows, 2 + (step - run.rows_start) // run.rows_every) if run.rows_every else rows
+
+    def _enter(self, index: int, step: int) -> int:
+        """Set the model up for a stage, and return how many rows take part."""
+        stage, model = self.stages[index], self.model
+        for each in self.modules():
+            if isinstance(each, Inverter):
+                each.stages = each.shape.stages - (len(self.stages) - 1 - index)
+        model.eval()
+        for part in stage.trained:
+            # A frozen part's running statistics must stay as they are, too.
+            part.train(any(p.requires_grad for p in part.parameters()))
+        rows = model.latent_shape[0]
+        if isinstance(model.encoder, RowEncoder) and model.shape.progressive:
+            rows = model.encoder.active_rows = self.active_rows(step) if stage.latent else rows
+        return rows
+
+    def _prior(self, count: int) -> Tensor:
+        return self.model.sample(count, torch.default_generator)
+
+    def _loss(self, index: int, images: Tensor, step: int) -> Terms:
+        stage, model, weights = self.stages[index], self.model, self.run.losses
+        rows = self._enter(index, step)
+        generated = int(self.run.generated * len(images)) if stage.latent else 0
+        if generated:
+            truth = self._prior(generated)
+            made = resize(model.decode(Code(truth)).clamp(-1, 1), images.shape[-1])
+            images = torch.cat((made, images[generated:]))
+        share = images.new_tensor(min(1, (step + 1) / max(self.run.detail_ramp, 1)))
+        squares = model.squared(images).contiguous(memory_format=torch.channels_last)
+        latent, made, terms = self._attempt(stage, squares, share)
+        if self.image_judge and step >= self.run.adversarial_start:
+            terms["adversarial"] = weights.adversarial * self.image_judge(made, squares[generated:])
+        if not stage.latent:
+            return terms
+        if weights.offset:
+            terms["offset"] = weights.offset * offset_loss(latent)
+        if weights.code and generated:
+            terms["code"] = weights.code * F.mse_loss(latent[:generated], truth) / self.variance
+        if self.judge:
+            real = self._prior(len(images))[:, 0]
+            terms["critic"] = weights.critic * self.judge(latent[:, :rows], real)
+        return terms | self.regulariser(latent) | self.manipulation(model, images, step)
+
+    def _plain_attempt(self, stage: Stage, images: Tensor, share: Tensor) -> Attempt:
+        model = self.model
+        # FSE alone is judged at the generator's size.
+        side = model.size if isinstance(model, Fse) else min(model.size, model.shape.input_size)
+        target = Target(self.likeness, resize(images, side), model.cropped)
+        return stage.attempt(Lesson(images, target, self.run.losses, share))

@@ -1,0 +1,43 @@
+"""The arrays in any program's file."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from latentia.errors import LatentiaError
+from latentia.store.importers.unpickle import read_foreign
+
+
+def read_arrays(path: Path) -> Any:
+    """An array, or a container of them, by the file's suffix."""
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise LatentiaError(f"{path} does not exist. Check the path.")
+    try:
+        if suffix == ".safetensors":
+            return load_file(path)
+        if suffix not in (".npy", ".npz"):
+            return read_foreign(path)
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except (OSError, EOFError, ValueError, SafetensorError, zipfile.BadZipFile) as error:
+        raise LatentiaError(
+            f"{path} is damaged, or holds objects other than numbers. Save one array in it."
+        ) from error
+
+
+def as_real(found: Any, path: Path) -> Tensor:
+    """One array of `path`, in single or double precision."""
+    if isinstance(found, np.ndarray) and found.dtype.kind in "biuf" and found.itemsize <= 8:
+        found = torch.from_numpy(found.astype(found.dtype.newbyteorder("="), copy=False))
+    if not isinstance(found, Tensor) or not found.ndim or found.is_complex() or found.is_sparse:
+        raise LatentiaError(f"{path} holds no array of real numbers. Save one in it.")
+    found = found.detach()
+    return found if found.dtype in (torch.float32, torch.float64) else found.float()
