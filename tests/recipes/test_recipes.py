@@ -108,7 +108,7 @@ def test_ranger_follows_the_published_rule():
     rng = np.random.default_rng(0)
     fast = slow = rng.normal(size=(3, 4))
     parameter = torch.nn.Parameter(torch.tensor(fast))
-    optimizer, momentum, square = ranger([parameter], 0.01), 0, 0
+    optimizer, momentum, square = ranger([torch.nn.ParameterList([parameter])], 0.01), 0, 0
     for t in range(1, 15):
         gradient = rng.normal(size=(3, 4))
         parameter.grad = torch.tensor(gradient)

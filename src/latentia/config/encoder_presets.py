@@ -24,7 +24,8 @@ def _quick(kind: EncoderKind, generator: GeneratorConfig) -> Settings:
     losses = {"perceptual": 0.4, "code": 0.05}
     settings = {
         "batch_size": 24,
-        "learning_rate": 0.002,
+        "learning_rate": 0.004,
+        "equalised_pace": 20,
         "gradient_limit": 1.0,
         "stage_steps": _QUICK_STEPS,
         "decay": {"start": 1_000, "end": _QUICK_STEPS, "floor": 0.02},
@@ -49,7 +50,7 @@ def _quick(kind: EncoderKind, generator: GeneratorConfig) -> Settings:
             shape |= {"feature_layer": quarter, "detail_width": 48, "detail_depth": 1}
             losses |= {"feature": 0.02}
         case "hyperinverter":
-            shape |= {"pooled_size": 4, "detail_width": 32}
+            shape |= {"pooled_size": 4, "vector_side": 4, "detail_width": 32}
         case "fse":
             settings |= {"learning_rate": 0.003, "corrections": 2}
             shape |= _small_feature_map(generator, side)

@@ -84,6 +84,8 @@ class EncoderConfig(Config):
     passes: Annotated[int, Field(ge=1, le=100)] = 1
     # FSE, E2Style and HyperInverter: the side of the maps that their heads read.
     pooled_size: PositiveInt = 3
+    # HyperInverter: the same for its first stage. At 1, a shallow one cannot tell where things are.
+    vector_side: PositiveInt = 1
     # HFGI's narrowest layers, StyleRes's detail map, and the inputs of HyperInverter's regressors.
     detail_width: Annotated[int, Field(ge=2)] = 16
     # HFGI and StyleRes: the most units in a row at one size.

@@ -22,10 +22,14 @@ class Training(Config):
     run: Settings = {}
     # For an encoder: whose generator it inverts, or the run to train first for that.
     model: "str | Training" = "faces64"
+    # A model that is trained first: train it anew for each seed, rather than once.
+    follows_seed: bool = False
 
 
 class Variant(Training):
     evaluate: Evaluation = Evaluation()
+    # The variant that it is compared with, in place of the study's baseline.
+    against: str | None = None
 
 
 class Study(Config):
@@ -49,14 +53,17 @@ class Study(Config):
     def _one_is_a_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
 
+    def rival(self, name: str) -> str:
+        return self.variants[name].against or self.baseline
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if bool(self.test) == bool(self.held_out):
             raise ValueError("give either test or held_out")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("a seed is listed twice")
-        if self.baseline not in self.variants:
-            raise ValueError(f"the baseline must be one of {', '.join(self.variants)}")
+        if not {self.baseline, *map(self.rival, self.variants)} <= self.variants.keys():
+            raise ValueError(f"a baseline must be one of {', '.join(self.variants)}")
         if self.seeds_vary == "training" and any("seed" in v.run for v in self.variants.values()):
             raise ValueError("run.seed would hide the seeds; list it under seeds")
         return self
@@ -75,11 +82,27 @@ def read_study(file: Path, setting: str | None = None) -> tuple[str, Study]:
     shared = {key: written.pop(key) for key in Variant.model_fields if key in written}
     named, sweep = _table(written, "variants", file), _leaves(_table(written, "sweep", file))
     named = {name: _table(named, name, file) for name in list(named)}
+    models = _table(written, "models", file)
+    usual = {key: value for key, value in shared.items() if key in Training.model_fields}
+    for name in list(models):
+        own = _table(models, name, file)
+        models[name] = own if "train" in own else merge(usual, own)
     variants = {
-        name: merge(shared, changes) for name, changes in _crossed(named, sweep, file).items()
+        name: _with_models(merge(shared, changes), models, file)
+        for name, changes in _crossed(named, sweep, file).items()
     }
     study = checked(Study, {"baseline": next(iter(variants))} | written | {"variants": variants})
     return file.stem + (f"-{setting}" if setting else ""), study
+
+
+def _with_models(training: Settings, models: Settings, file: Path, depth: int = 0) -> Settings:
+    """`training`, with a name from [models] replaced by what it stands for."""
+    name = training.get("model")
+    if not isinstance(name, str) or name not in models:
+        return training
+    if depth == len(models):
+        raise LatentiaError(f"models.{name} in {file} starts from itself. Give it another model.")
+    return training | {"model": _with_models(models[name], models, file, depth + 1)}
 
 
 def _extended(file: Path, below: tuple[Path, ...] = ()) -> Settings:

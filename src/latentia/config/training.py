@@ -199,6 +199,8 @@ class EncoderRun(RunConfig):
     stage_steps: PositiveInt = 200_000
     corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
+    # Equalised layers scale their weights down when used. They learn at this many times the rate.
+    equalised_pace: PositiveFloat = 1.0
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
     arcface_file: str | None = None

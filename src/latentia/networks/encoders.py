@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig, GeneratorConfig
 from latentia.networks.backbones import Backbone, plain_branch
-from latentia.networks.layers import EqualisedLinear, stretch, zeroed
+from latentia.networks.layers import EqualisedLinear, keep_variance, stretch, zeroed
 
 
 class Halver(nn.Module):
@@ -20,6 +20,7 @@ class Halver(nn.Module):
         self.convs = nn.ModuleList(
             nn.Conv2d(width, width, 3, 2 if halvings else 1, 1) for _ in range(max(halvings, 1))
         )
+        keep_variance(self)
 
     def forward(self, x: Tensor) -> Tensor:
         for conv in self.convs:
@@ -96,15 +97,17 @@ class RowEncoder(Pyramid):
 
 
 class VectorEncoder(nn.Module):
-    """One vector for all rows, from the mean of the last map."""
+    """One vector for all rows, from the last map, pooled."""
 
     def __init__(self, config: EncoderConfig, generator: GeneratorConfig) -> None:
         super().__init__()
-        self.backbone = Backbone(config)
-        self.linear = zeroed(EqualisedLinear(config.widths[-1], generator.latent_size))
+        self.backbone, self.side = Backbone(config), config.vector_side
+        inputs = config.widths[-1] * self.side**2
+        self.linear = zeroed(EqualisedLinear(inputs, generator.latent_size))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.linear(self.backbone(images)[-1].mean((2, 3)))[:, None]
+        pooled = F.adaptive_avg_pool2d(self.backbone(images)[-1], self.side)
+        return self.linear(pooled.flatten(1))[:, None]
 
 
 class PooledEncoder(nn.Module):

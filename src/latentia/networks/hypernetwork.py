@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
 from latentia.networks.encoders import Halver, Pyramid
+from latentia.networks.layers import keep_variance
 
 
 class Appearance(Pyramid):
@@ -30,7 +31,7 @@ def summariser(config: EncoderConfig) -> nn.Sequential:
     layers += [nn.Conv2d(width, inner, 3, padding=1), nn.ReLU()]
     for outputs in [*[inner] * (config.pooled_size.bit_length() - 2), config.detail_width]:
         layers += [nn.Conv2d(inner, outputs, 4, 2, 1), nn.ReLU()]
-    return nn.Sequential(*layers, nn.Flatten())
+    return keep_variance(nn.Sequential(*layers, nn.Flatten()))
 
 
 class Regressor(nn.Module):

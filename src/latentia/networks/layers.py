@@ -105,6 +105,14 @@ def stretch(x: Tensor, size: Sequence[int], corners: bool = False) -> Tensor:
     return F.interpolate(x, tuple(size), mode="bilinear", align_corners=corners)
 
 
+def keep_variance(network: Layer) -> Layer:
+    """Start convolutions that nothing normalises as He et al. do. PyTorch's shrink their input."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight)
+    return network
+
+
 def zeroed(layer: Layer) -> Layer:
     """`layer` with no output, so that a part adds nothing until it is trained."""
     for parameter in layer.parameters():

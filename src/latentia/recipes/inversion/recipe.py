@@ -1,5 +1,6 @@
 """An encoder for a frozen generator, stage by stage."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -19,7 +20,7 @@ from latentia.models.inverters import Fse, Inverter, new_inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.discriminator import Discriminator
 from latentia.networks.encoders import RowEncoder
-from latentia.networks.layers import resize
+from latentia.networks.layers import EqualisedConv, EqualisedLinear, resize
 from latentia.recipes.inversion.image_critic import ImageJudge
 from latentia.recipes.inversion.latent_critic import LatentJudge
 from latentia.recipes.inversion.likeness import Likeness, Target
@@ -29,9 +30,18 @@ from latentia.recipes.regulariser import LatentTerm
 from latentia.training.recipe import Phase, Recipe, Terms
 
 
-def ranger(parameters: Iterable[nn.Parameter], learning_rate: float) -> Optimizer:
-    """Ranger as the published encoders use it: its first steps follow the momentum alone."""
-    return Ranger(list(parameters), learning_rate, degenerated_to_sgd=True)
+def ranger(parts: Iterable[nn.Module], learning_rate: float, pace: float = 1.0) -> Optimizer:
+    """Ranger as the published encoders use it: its first steps follow the momentum alone.
+
+    Args:
+        pace: Multiplies the rate of equalised layers.
+    """
+    groups: dict[float, list[nn.Parameter]] = defaultdict(list)
+    for module in nn.ModuleList(parts).modules():
+        factor = pace if isinstance(module, EqualisedLinear | EqualisedConv) else 1
+        groups[factor] += [p for p in module.parameters(recurse=False) if p.requires_grad]
+    paced = [{"params": own, "lr": learning_rate * factor} for factor, own in groups.items()]
+    return Ranger(paced, learning_rate, degenerated_to_sgd=True)
 
 
 def _starting_model(run: EncoderRun, base: Inverter | StyleGAN2) -> Inverter:
@@ -98,12 +108,11 @@ class InversionRecipe(Recipe):
     def phases(self) -> list[Phase]:
         phases = []
         for index, stage in enumerate(self.stages):
-            trained = (p for part in stage.trained for p in part.parameters() if p.requires_grad)
             start = index * self.run.stage_steps
             phases.append(
                 Phase(
                     f"stage {index + 1}" if index else "encoder",
-                    ranger(trained, self.run.learning_rate),
+                    ranger(stage.trained, self.run.learning_rate, self.run.equalised_pace),
                     partial(self._loss, index),
                     start=start,
                     stop=None if stage is self.stages[-1] else start + self.run.stage_steps,

@@ -101,7 +101,7 @@ def markdown(summary: Summary) -> str:
     gaps = {
         name: [_gap(variant["figures"].get(path, {}).get("difference")) for path in columns]
         for name, variant in variants.items()
-        if name != summary["baseline"] and summary["seeds"][1:]
+        if name != variant["against"] and summary["seeds"][1:]
     }
     seeds, several = ", ".join(map(str, summary["seeds"])), len(summary["seeds"]) > 1
     over = f"Mean ± deviation over {summary['seeds_vary']} seeds {seeds}."
@@ -109,9 +109,12 @@ def markdown(summary: Summary) -> str:
     text = [f"# {_plain(summary['title'] or 'Study')}", "", over if several else alone, ""]
     text += table(means)
     if gaps:
+        rivals = {_plain(variants[name]["against"]) for name in gaps}
+        if len(rivals) > 1:
+            gaps = {f"{name} − {variants[name]['against']}": row for name, row in gaps.items()}
         text += [
             "",
-            f"Differences from {_plain(summary['baseline'])}, with {summary['level']:.0%} "
+            f"Differences from {', '.join(sorted(rivals))}, with {summary['level']:.0%} "
             "intervals paired by seed. No correction is made for their number.",
             "",
             *table(gaps),
@@ -170,5 +173,5 @@ def _plot(path: Path, summary: Summary) -> None:
                     colour = _COLOURS.get(gap.get("verdict"), "tab:gray")
                     axes.errorbar(figure["mean"], row, None, (high - low) / 2, "D", color=colour)
                     axes.plot(figure["values"], [row] * len(figure["values"]), "k.", zorder=3)
-                    if name == summary["baseline"]:
+                    if name == variant["against"]:
                         axes.axvline(figure["mean"], color="tab:gray", linestyle=":")

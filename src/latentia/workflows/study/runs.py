@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from latentia.analysis.scores.judges import Judges
-from latentia.config.base import Config
+from latentia.config.base import Config, Settings
 from latentia.config.evaluation import Evaluation
 from latentia.config.resolve import plan_run
 from latentia.config.study import Study, Training, Variant
@@ -83,18 +83,18 @@ class Runner:
     def _trial(self, name: str, variant: Variant, seed: int) -> Trial:
         trained_with = {"seed": seed} if self.study.seeds_vary == "training" else {}
         try:
-            run = self._plan(variant.model_copy(update={"run": variant.run | trained_with}))
+            run = self._plan(variant.model_copy(update={"follows_seed": True}), trained_with)
             if run.base and run.base.directions:
                 edit_offset(run.base, variant.evaluate.edits)
         except LatentiaError as error:
             raise LatentiaError(f"In the variant {name!r}: {error}") from error
         return Trial(name, seed, run, variant.evaluate)
 
-    def _plan(self, training: Training) -> Run:
+    def _plan(self, training: Training, seeding: Settings) -> Run:
         base, origin = None, ""
         if training.train == "encoder":
             if isinstance(training.model, Training):
-                first = self._plan(training.model)
+                first = self._plan(training.model, seeding)
                 with self._lock(first, wait=True):
                     self._train(first)
                 base, origin = self._load(first.folder), first.folder.name
@@ -102,7 +102,8 @@ class Runner:
                 beside = self.root / training.model
                 path = locate(beside if beside.exists() else training.model)
                 base, origin = self._load(path), _checksum([Source(path.name, path)])
-        config = plan_run(training.train, training.run, base.config if base else None)
+        asked = training.run | (seeding if training.follows_seed else {})
+        config = plan_run(training.train, asked, base.config if base else None)
         shaping = _essence(config, set(FREE_ON_RESUME - {"steps", "prior", "corrections"}))
         key = digest([training.train, shaping, origin, self._checksums[0]])
         return Run(self.out / "runs" / f"{training.train}-seed{config.seed}-{key}", config, base)

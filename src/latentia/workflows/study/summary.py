@@ -49,9 +49,10 @@ def summarise(study: Study, trials: Sequence[Trial], results: Sequence[Result]) 
     variants = {
         name: {
             "settings": study.variants[name].model_dump(mode="json", exclude_defaults=True),
+            "against": study.rival(name),
             "figures": {
                 path: _figure(
-                    path, seeds, None if name == study.baseline else values[study.baseline]
+                    path, seeds, None if name == study.rival(name) else values[study.rival(name)]
                 )
                 for path, seeds in values[name].items()
             },
