@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import runpy
 import sys
 import types
@@ -25,6 +26,18 @@ class Case:
         self.tools = runpy.run_path(str(shared / "conformance" / "weights.py"))
         self.expected = np.load(self.folder / "expected.npz")
         self.manifest = json.loads((self.folder / "manifest.json").read_text())
+
+    def narrowed(self):
+        """A file of pSp's family with a 32nd of the widths, and no stored noise."""
+        entries = {k: v for k, v in self.manifest["tensors"].items() if "noises" not in k}
+        for entry in entries.values():
+            if "shape" in entry:
+                entry["shape"] = [n // 32 if n % 32 == 0 else n for n in entry["shape"]]
+        for name, entry in entries.items():
+            if match := re.search(r"\.fc([12])\.weight", name):
+                entry["shape"][int(match[1]) - 1] = 1
+        self.manifest["tensors"] = entries
+        return self.content()
 
     def content(self):
         """The checkpoint, with the manifest's slashes as levels of dictionaries."""

@@ -60,5 +60,5 @@ def test_every_study_is_accepted(file, setting):
     study = read_study(file, setting)[1]
     base = ModelConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
     runs = [plan_run(each.train, each.run, base) for each in study.variants.values()]
-    trials = {(run, each.evaluate) for run, each in zip(runs, study.variants.values(), strict=True)}
-    assert len(trials) == len(study.variants)
+    variants = zip(runs, study.variants.values(), strict=True)
+    assert len({(run, repr(each.model), each.evaluate) for run, each in variants}) == len(runs)

@@ -153,3 +153,24 @@ def test_a_faulty_study_is_refused_before_any_training(file, tmp_path, old, new,
     file.write_text(STUDY.replace(old, new))
     assert cause in run("study", file, "--out", tmp_path / "out", fails=True).stderr
     assert not list(tmp_path.glob("out/**/*.pt"))
+
+
+PAIRS = """
+models.once = {}
+models.each = { follows_seed = true, run.learning_rate = 0.02 }
+variants.a = { model = "once", run.fine_tune = true }
+variants.b = { model = "each", run.fine_tune = true, against = "b" }
+variants.c = { model = "each", run = { fine_tune = true, steps = 1 }, against = "b" }
+"""
+
+
+def test_named_models_are_shared_and_a_variant_can_have_its_own_baseline(file, tmp_path):
+    file.write_text(PAIRS + STUDY.partition("[variants")[0].replace("steps = 6", "steps = 2"))
+    summary = json.loads(run("study", file, "--out", tmp_path / "out", "--json").stdout)
+    # One model for all seeds, one for each of the two, and three variants at both.
+    assert len(stamps(tmp_path / "out")) == 1 + 2 + 6
+    _, b, c = (v["figures"]["reconstruction.mse"] for v in summary["variants"].values())
+    assert "difference" not in b
+    assert c["difference"]["mean"] == pytest.approx(c["mean"] - b["mean"])
+    file.write_text(file.read_text().replace("once = {}", "once.model = 'once'"))
+    assert "starts from itself" in run("study", file, "--out", tmp_path / "out", fails=True).stderr

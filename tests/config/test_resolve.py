@@ -3,8 +3,8 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 from latentia import LatentiaError
-from latentia.config.networks import GeneratorConfig, ModelConfig
 from latentia.config.encoder_presets import ENCODER_PRESETS
+from latentia.config.networks import GeneratorConfig, ModelConfig
 from latentia.config.presets import GENERATOR_PRESETS
 from latentia.config.resolve import SIZES, encoder_run, generator_run, read_settings
 from latentia.config.training import Decay

@@ -2,19 +2,30 @@
 
 import subprocess
 import sys
+from functools import partial
+from itertools import pairwise
+from typing import get_args
 
 import pytest
 import torch
-from support import tiny_autoencoder, tiny_model
+from support import TINY_ENCODER, tiny_autoencoder, tiny_model
 
 from latentia import Code, load, save_model
+from latentia.config.networks import EncoderKind
+from latentia.config.resolve import encoder_run
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
+from latentia.images.write import to_image
+from latentia.recipes.inversion.recipe import InversionRecipe
+from latentia.training.loop import Trainer
 
 SMALL_FSE = {"detail_channels": 3, "detail_halved": True, "detail_follows": True}
 
 
+SIZES = {"passes": 2, "pooled_size": 2, "detail_width": 4, "detail_depth": 1}
 MODELS = {
-    "e4e": lambda: tiny_model(kind="e4e"),
-    "fse": tiny_model,
+    **{kind: partial(tiny_model, kind=kind, **SIZES) for kind in get_args(EncoderKind)},
+    "resnet": partial(tiny_model, kind="restyle-e4e", resnet=True),
     "small fse": lambda: tiny_model(**SMALL_FSE),
     "ae": lambda: tiny_autoencoder("ae"),
     "grey vae": lambda: tiny_autoencoder("vae", grey=True),
@@ -39,6 +50,35 @@ def test_an_image_does_not_depend_on_its_batch(model):
     offset = 0.1 * model.directions["wobble"]
     alone, together = (model.decode(model.encode(x).moved(offset)) for x in (images[:1], images))
     assert torch.allclose(alone, together[:1], atol=1e-3)
+
+
+def test_a_zero_edit_is_the_reconstruction(model):
+    code = model.encode(torch.rand(2, 3, 16, 16))
+    unmoved = model.decode(code.moved(0 * model.directions["wobble"]))
+    assert torch.allclose(unmoved, model.decode(code), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", get_args(EncoderKind))
+def test_every_family_overfits_a_few_images_and_each_stage_helps(kind, tmp_path):
+    generator = tiny_model().generator
+    for rgb in generator.synthesis.rgbs:
+        rgb.weight /= 3
+    for index, latent in enumerate(torch.randn(4, 1, 6, 12)):
+        to_image(generator.decode(Code(0.5 * latent))[0]).save(tmp_path / f"{index}.png")
+    data = ImageSet(find_images([tmp_path]), 16, pytest.fail)
+    encoder = TINY_ENCODER | SIZES | {"widths": (8, 8, 8, 8), "vector_side": 2, "detail_width": 8}
+    settings = {"preset": f"quick-{kind}", "encoder": encoder, "stage_steps": 80, "rows_start": 0}
+    settings |= {"batch_size": 4, "flip": False, "generated": 0, "cycle": 0, "precision": "float32"}
+    settings |= {"losses": {"perceptual": 0, "latent_perceptual": 0, "feature": 0, "alignment": 0}}
+    run = encoder_run(settings | {"learning_rate": 0.02, "rows_every": 0}, generator.config)
+    trainer, images = Trainer(InversionRecipe(run, generator), data, run), data.batch(range(4))
+    errors = []
+    for step in range(run.steps + 1):
+        if step % run.stage_steps == 0:
+            errors.append((trainer.preview()[1] - images).square().mean())
+        trainer.advance()
+    assert errors[-1] < 0.4 * errors[0]
+    assert all(later < 0.95 * earlier for earlier, later in pairwise(errors))
 
 
 def test_a_move_shows_and_can_be_taken_back(model):

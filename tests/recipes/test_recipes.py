@@ -11,9 +11,9 @@ from latentia.images.sources import find_images
 from latentia.recipes.adversarial import AdversarialRecipe
 from latentia.recipes.augment import AdaptiveAugment, recolour, warp
 from latentia.recipes.guided import GuidedRecipe
+from latentia.recipes.inversion.latent_critic import Pool
 from latentia.recipes.inversion.recipe import InversionRecipe, ranger
 from latentia.recipes.jitter import shift
-from latentia.recipes.inversion.latent_critic import Pool
 from latentia.training.loop import Trainer
 
 COMMON = {"batch_size": 4, "precision": "float32"}

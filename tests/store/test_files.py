@@ -47,7 +47,7 @@ def test_a_nan_weight_is_refused_by_name(model_file):
 @pytest.mark.parametrize("keep", [0, 5, 200, -100])
 def test_a_cut_file_is_named(model_file, keep):
     model_file.write_bytes(model_file.read_bytes()[:keep])
-    with pytest.raises(LatentiaError, match="tiny.safetensors.*damaged"):
+    with pytest.raises(LatentiaError, match="tiny.safetensors is (truncated|not a checkpoint)"):
         latentia.load(model_file)
 
 
@@ -58,7 +58,7 @@ def test_a_pickle_cannot_run_code(tmp_path, save):
             return os.mkdir, (str(tmp_path / "sprung"),)
 
     save({"g_ema": Trap()}, tmp_path / "trap.pt")
-    with pytest.raises(LatentiaError, match="Nothing in it was run"):
+    with pytest.raises(LatentiaError, match="mkdir, which could run code"):
         latentia.load(tmp_path / "trap.pt")
     assert not (tmp_path / "sprung").exists()
 

@@ -213,6 +213,8 @@ class EncoderRun(RunConfig):
     focus: NonNegativeFloat = 0.0
     # The share of each batch that the generator makes.
     generated: Share = 0.0
+    # StyleRes: the share of each batch that is edited, and must be restored by undoing the edit.
+    cycle: Share = 0.5
     # e4e: row 1 starts to differ from row 0 at step `rows_start`, another every `rows_every`.
     rows_start: NonNegativeInt = 0
     rows_every: NonNegativeInt = 0

@@ -91,7 +91,8 @@ class InversionRecipe(Recipe):
         self.stages = [fine_tuning(model)] if run.fine_tune else stages(model)[run.inherit :]
         self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
         # An encoder that is new, or is not FSE, would give up reconstruction for heavy terms.
-        weight = (1 if run.fine_tune else 0.1) * (1 if isinstance(model, Fse) else 0.03)
+        tuned, new = (1, 0.1) if isinstance(model, Fse) else (0.2, 0.003)
+        weight = tuned if run.fine_tune else new
         self.manipulation = ManipulationTerms(run.manipulation, model, weight)
         self.variance = (
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
@@ -204,4 +205,4 @@ class InversionRecipe(Recipe):
         # FSE alone is judged at the generator's size.
         side = model.size if isinstance(model, Fse) else min(model.size, model.shape.input_size)
         target = Target(self.likeness, resize(images, side), model.cropped)
-        return stage.attempt(Lesson(images, target, self.run.losses, share))
+        return stage.attempt(Lesson(images, target, self.run, share))

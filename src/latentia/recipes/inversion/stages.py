@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.transforms import RandomPerspective
 
-from latentia.config.training import EncoderLosses
+from latentia.config.training import EncoderRun
 from latentia.core import Code
 from latentia.losses.edits import usual_edits
 from latentia.models.inverters import E2Style, Fse, Hfgi, HyperInverter, Inverter, ReStyle, StyleRes
@@ -27,7 +27,7 @@ class Lesson(NamedTuple):
 
     images: Tensor
     target: Target
-    weights: EncoderLosses
+    run: EncoderRun
     share: Tensor
 
 
@@ -88,7 +88,7 @@ def _whole(model: Inverter, lesson: Lesson) -> Attempt:
 
 
 def _fse(model: Fse, lesson: Lesson) -> Attempt:
-    synthesis, subspace, weights = model.generator.synthesis, model.subspace, lesson.weights
+    synthesis, subspace, weights = model.generator.synthesis, model.subspace, lesson.run.losses
     latent, feature = model.look(lesson.images)
     draft = model.draft(latent)
     added = lesson.share * subspace.expand(feature - subspace.squeeze(draft.features))
@@ -132,27 +132,28 @@ def _hfgi(model: Hfgi, lesson: Lesson) -> Attempt:
             warped = _WARP(residual)
     aligned = model.aligned(warped, sketch)
     made = model.consult(draft, aligned)
-    alignment = lesson.weights.alignment * F.l1_loss(aligned, residual)
+    alignment = lesson.run.losses.alignment * F.l1_loss(aligned, residual)
     return Attempt(draft.latent, made, lesson.target.terms(made) | {"alignment": alignment})
 
 
 def _styleres(model: StyleRes, lesson: Lesson) -> Attempt:
-    """Half of the images are first edited, and must be restored by taking the edit back.
+    """Some of the images are first edited, and must be restored by taking the edit back.
 
     The edit itself gets no gradient, which would teach the model to hide it.
     """
-    images, count = lesson.images, len(lesson.images) // 2
+    images, count = lesson.images, round(lesson.run.cycle * len(lesson.images))
     with torch.no_grad():
         edits = images.new_zeros(len(images), *model.latent_shape)
-        prior = model.sample(_CYCLE_SAMPLES, torch.default_generator)
-        edits[:count] = usual_edits(prior, count, _CYCLE_STRENGTH)
-        edited = model.draw(model.read(images[:count]).moved(edits[:count])).clamp(-1, 1)
-        images = torch.cat((resize(edited, images.shape[-1]), images[count:]))
+        if count:
+            prior = model.sample(_CYCLE_SAMPLES, torch.default_generator)
+            edits[:count] = usual_edits(prior, count, _CYCLE_STRENGTH)
+            edited = model.draw(model.read(images[:count]).moved(edits[:count])).clamp(-1, 1)
+            images = torch.cat((resize(edited, images.shape[-1]), images[count:]))
         latent, features = model.look(images)
         draft, undone = model.draft(latent), model.draft(latent - edits)
     added = model.added(undone, model.missed(features, draft))
     made = model.generator.synthesis.finish(undone, added)
-    feature = lesson.weights.feature * added.float().square().mean()
+    feature = lesson.run.losses.feature * added.float().square().mean()
     return Attempt(latent, made, lesson.target.terms(made) | {"feature": feature})
 
 

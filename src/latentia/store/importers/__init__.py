@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from latentia.core import Decoder
@@ -22,6 +23,8 @@ from latentia.store.importers.inverter import File
 from latentia.store.importers.rename import LayoutError
 from latentia.store.importers.unpickle import read_foreign
 
+_MISFITS = (LookupError, TypeError, AttributeError, ValueError, RuntimeError, UnpicklingError)
+
 
 @contextmanager
 def _naming(paths: Sequence[Path]) -> Iterator[None]:
@@ -30,7 +33,7 @@ def _naming(paths: Sequence[Path]) -> Iterator[None]:
         yield
     except LayoutError as error:
         raise LatentiaError(f"{names}: {error}.") from error
-    except (LookupError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+    except _MISFITS as error:
         raise LatentiaError(
             f"{names}: tensors are missing or have the wrong shape; fetch the original again."
         ) from error

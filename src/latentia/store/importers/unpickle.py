@@ -44,7 +44,8 @@ def _stand_in(module: str, name: str) -> Any:
             return lambda dtype, data: _numbers(data, dtype).item()
         case "numpy.core.numeric", "_frombuffer":
             return lambda *parts: _array(*parts)
-    raise pickle.UnpicklingError(f"{module}.{name} is not on the allow-list")
+    # Worded as PyTorch's own refusal is.
+    raise pickle.UnpicklingError(f"GLOBAL {module}.{name} is not on the allow-list")
 
 
 def _keep_arguments(self: Any, *arguments: object) -> None:
@@ -101,9 +102,11 @@ def _fault(path: Path, start: bytes, error: Exception) -> str:
         return "is an HTML page, not a checkpoint; download the file again in a browser"
     if start.startswith(b"version https://git-lfs"):
         return "is a Git LFS pointer, not a checkpoint; fetch the file with `git lfs pull`"
+    if start[:1] not in b"\x80P":
+        return "is not a checkpoint; download or copy it again"
     ended = isinstance(error, EOFError) or re.search("truncated|unexpected EOF", str(error))
     if ended or (start.startswith(b"PK") and not zipfile.is_zipfile(path)):
         return "is truncated, as a broken download leaves it; download or copy it again"
-    if found := re.search(r"([\w.]+) (is not on the allow-list|was not an allowed)", str(error)):
+    if found := re.search(r"GLOBAL (\w+\.[\w.]+)", str(error)):
         return f"holds an object of type {found[1]}, which could run code, so it was not opened"
     return "is damaged, or is not a checkpoint; download or copy it again"

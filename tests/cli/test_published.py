@@ -1,0 +1,131 @@
+"""Published checkpoints, directions and codes on the command line."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from published import Case, save_as_from_cuda
+from support import fill, pixels, run
+
+import latentia
+from latentia import Code
+from latentia.config.networks import ModelConfig
+from latentia.images.write import to_image
+from latentia.models.stylegan2 import StyleGAN2
+
+
+@pytest.fixture
+def cars(shared, tmp_path):
+    return save_as_from_cuda(Case(shared, "e4e-cars-512").narrowed(), tmp_path / "cars.pt")
+
+
+@pytest.fixture
+def generator(tmp_path):
+    """A generator whose codes have the shape of FFHQ's."""
+    torch.manual_seed(1)
+    model = StyleGAN2(ModelConfig(generator={"widths": [2] * 9, "mapping_layers": 1}))
+    latentia.save_model(model, tmp_path / "g.safetensors")
+    return tmp_path / "g.safetensors"
+
+
+def test_convert_keeps_the_model_and_overwrites_no_other(cars, tmp_path, model_file):
+    out, images = tmp_path / "cars.safetensors", torch.rand(1, 3, 192, 256)
+    for _ in range(2):
+        run("convert", cars, "--out", out)
+    theirs, ours = latentia.load(cars), latentia.load(out)
+    assert ours.decode(ours.encode(images)).equal(theirs.decode(theirs.encode(images)))
+    assert "another model" in run("convert", cars, "--out", model_file, fails=True).stderr
+    run("convert", model_file, "--faces", "--out", tmp_path / "faces.safetensors")
+    assert json.loads(run("info", tmp_path / "faces.safetensors", "--json").stdout)["faces"]
+
+
+def test_a_cars_model_edits_and_is_scored_on_wide_pictures(cars, tmp_path):
+    photos = fill(tmp_path / "photos", 2, (90, 50))
+    run("edit", photos, "--model", cars, "--by", "pc0=1", "--out", tmp_path / "out")
+    assert Image.open(tmp_path / "out" / "000.png").size == (512, 384)
+    options = ["--metrics", "mse,ssim", "--parts", "reconstruction,round_trip", "--by", "pc0=1"]
+    result = run("evaluate", photos, "--model", cars, *options, "--mask", "bottom=0.2", "--json")
+    assert "0.75" in json.loads(result.stdout)["preprocessing"]
+
+
+@pytest.mark.parametrize(
+    "kind", ["restyle-psp", "e2style", "hfgi", "fse", "hyperinverter", "styleres"]
+)
+def test_every_family_trains_on_wide_pictures(tmp_path, model_file, kind):
+    settings = (
+        "encoder.wide = true\nstage_steps = 1\nlosses = { perceptual = 0, latent_perceptual = 0 }"
+    )
+    (tmp_path / "run.toml").write_text(settings)
+    options = ["--preset", f"quick-{kind}", "--config", tmp_path / "run.toml", "--batch-size", 2]
+    options += ["--manipulation", "ours", "--model", model_file, "--out", tmp_path / "run"]
+    run("train", "encoder", fill(tmp_path / "data", 2), *options)
+    model = latentia.load(tmp_path / "run")
+    assert model.decode(model.encode(torch.rand(1, 3, 12, 16))).shape == (1, 3, 12, 16)
+
+
+def imported(generator, *arguments):
+    out = generator.with_name(f"{len(list(generator.parent.iterdir()))}.safetensors")
+    run("directions", "import", *arguments, "--model", generator, "--out", out)
+    return latentia.load(out).directions
+
+
+def test_published_directions_keep_their_heading_and_are_one_deviation_long(shared, generator):
+    folder = shared / "conformance" / "directions"
+    files = [folder / name for name in ("age.pt", "pose.pt", "stylegan_ffhq_age_w_boundary.npy")]
+    found = imported(generator, *files)
+    codes = latentia.load(generator).sample(4000, torch.Generator().manual_seed(5)).flatten(1)
+    for file in files:
+        given = torch.tensor(np.load(file)) if file.suffix == ".npy" else torch.load(file, "cpu")
+        unit = torch.nn.functional.normalize(given.float().expand(1, 18, 512).reshape(1, -1))[0]
+        spread = (codes @ unit).std()
+        assert (found[file.stem].flatten() - spread * unit).norm() < 0.05 * spread
+
+
+def test_ganspace_components_move_the_chosen_rows(shared, generator, tmp_path):
+    file = shared / "conformance" / "directions" / "ffhq_pca.pt"
+    components = torch.load(file)["comp"]
+    np.savez(tmp_path / "own.npz", lat_comp=components, lat_stdev=np.ones(80))
+    for each in (file, tmp_path / "own.npz"):
+        found = imported(generator, each, "--count", 3, "--layers", "7-8", "--name", "eyes")
+        assert list(found) == ["eyes0", "eyes1", "eyes2"]
+        assert found["eyes2"].any(1).nonzero().flatten().tolist() == [7, 8]
+        assert torch.cosine_similarity(found["eyes2"][7:8], components[2]) > 0.9999
+
+
+def test_a_flat_direction_is_rows_in_order_and_a_foreign_one_is_refused(generator, tmp_path):
+    flat = np.zeros((1, 18 * 512))
+    flat[0, 3 * 512 + 5] = 1
+    np.save(tmp_path / "flat.npy", flat)
+    assert imported(generator, tmp_path / "flat.npy")["flat"].nonzero().tolist() == [[3, 5]]
+    for array, cause in ((np.ones((1, 14, 512)), "(18, 512)"), (0 * flat, "do not vary")):
+        np.save(tmp_path / "bad.npy", array)
+        options = ["--model", generator, "--out", tmp_path / "out.safetensors"]
+        assert (
+            cause in run("directions", "import", tmp_path / "bad.npy", *options, fails=True).stderr
+        )
+
+
+def test_codes_pass_to_and_from_e4e_and_nvidia(tmp_path, model_file):
+    photos, model = fill(tmp_path / "photos", 2), latentia.load(model_file)
+    for name in ("latents.pt", "projected_w.npz"):
+        run("encode", photos, "--model", model_file, "--out", tmp_path / name)
+    latent = torch.load(tmp_path / "latents.pt", weights_only=True)
+    assert (
+        latent.shape == (2, 6, 12)
+        and (np.load(tmp_path / "projected_w.npz")["w"] == latent.numpy()).all()
+    )
+
+    save_as_from_cuda(latent, tmp_path / "latents.pt")
+    np.savez(tmp_path / "projected_w.npz", w=latent[:1])
+    wanted = pixels(to_image(model.decode(Code(latent))[0]))
+    for name in ("latents.pt", "projected_w.npz"):
+        run("decode", tmp_path / name, "--model", model_file, "--out", tmp_path / name[0])
+        assert np.abs(pixels(tmp_path / name[0] / "00000.png") - wanted).max() <= 1
+
+
+def test_codes_never_replace_a_checkpoint(tmp_path, model_file, cars):
+    before, photos = cars.read_bytes(), fill(tmp_path / "photos", 1)
+    result = run("encode", photos, "--model", model_file, "--out", cars, fails=True)
+    assert "holds no codes" in result.stderr and cars.read_bytes() == before
