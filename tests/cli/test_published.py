@@ -7,7 +7,7 @@ import pytest
 import torch
 from PIL import Image
 from published import Case, save_as_from_cuda
-from support import fill, pixels, run
+from support import TINY_GENERATOR, fill, pixels, run, tiny_model
 
 import latentia
 from latentia import Code
@@ -129,3 +129,27 @@ def test_codes_never_replace_a_checkpoint(tmp_path, model_file, cars):
     before, photos = cars.read_bytes(), fill(tmp_path / "photos", 1)
     result = run("encode", photos, "--model", model_file, "--out", cars, fails=True)
     assert "holds no codes" in result.stderr and cars.read_bytes() == before
+
+
+def test_a_conditional_generator_draws_the_class_asked_for(tmp_path):
+    model = StyleGAN2(ModelConfig(generator=TINY_GENERATOR | {"classes": 3}))
+    latentia.save_model(model, tmp_path / "g.safetensors")
+    command = ["sample", "--count", 1, "--model", tmp_path / "g.safetensors", "--out", tmp_path]
+    z = torch.randn(1, 12, generator=torch.Generator().manual_seed(0))
+    for label in range(3):
+        run(*command, "--label", label)
+        wanted = to_image(model.decode(Code(model.map(z, torch.tensor([label]))))[0].detach())
+        assert np.abs(pixels(tmp_path / "seed0-00000.png") - pixels(wanted)).max() <= 1
+    assert "no class 3" in run(*command, "--label", 3, fails=True).stderr
+
+
+@pytest.mark.parametrize("kind", ["hfgi", "hyperinverter", "styleres"])
+def test_detail_is_refined_stored_and_edited(tmp_path, kind):
+    model = tiny_model(kind=kind, pooled_size=2, detail_width=4, detail_depth=1)
+    latentia.save_model(model, tmp_path / "m.safetensors")
+    photos, chosen = fill(tmp_path / "photos", 1), ["--model", tmp_path / "m.safetensors"]
+    run("encode", photos, *chosen, "--refine", 1, "--out", tmp_path / "codes.npz")
+    chosen += ["--by", "wobble=1"]
+    run("decode", tmp_path / "codes.npz", *chosen, "--out", tmp_path / "a")
+    run("edit", photos, *chosen, "--refine", 1, "--aligned", "--out", tmp_path / "b")
+    assert (pixels(tmp_path / "a" / "000.png") == pixels(tmp_path / "b" / "000.png")).all()

@@ -59,3 +59,9 @@ def test_encoder_presets_fit_every_generator(preset, size):
 def test_decay_is_linear_between_its_steps():
     decay = Decay(start=10, end=20, floor=0.2)
     assert [decay.factor(s) for s in (0, 10, 15, 20, 99)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
+
+
+def test_a_published_encoder_is_fine_tuned_at_the_published_rate():
+    model = ModelConfig(generator={"widths": [8] * 9}, encoder={"kind": "e4e"})
+    run = encoder_run({"fine_tune": True}, model)
+    assert (run.learning_rate, run.equalised_pace) == (pytest.approx(1e-4), 1)

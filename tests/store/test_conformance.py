@@ -162,7 +162,7 @@ def test_hyperinverter(shared, folder):
     generator = save_nvidia_pickle(folder / "g.pkl", content.pop("stylegan2-church-config-f.pkl"))
     own, first = (save_as_from_cuda(x, folder / name) for name, x in sorted(content.items()))
     del content
-    with pytest.raises(LatentiaError, match="needs its hypernetwork .* and its generator"):
+    with pytest.raises(LatentiaError, match="needs its hypernetwork and its generator"):
         latentia.load(first)
     model = latentia.load([first, generator, own])
     maps = outputs(model.appearance)

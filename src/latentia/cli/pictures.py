@@ -98,6 +98,9 @@ def sample(
     truncation: Annotated[
         float, Option(min=0, max=2, help="Below 1, pictures are tidier and more alike.")
     ] = 1.0,
+    label: Annotated[
+        int | None, Option(min=0, help="A conditional generator's class, from 0; by default any.")
+    ] = None,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
 ) -> None:
@@ -107,7 +110,7 @@ def sample(
 
     with terminal() as reporter:
         decoder = open_model(model, device)
-        reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation))
+        reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation, label))
 
 
 @app.command()

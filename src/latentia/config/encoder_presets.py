@@ -5,7 +5,7 @@ from functools import partial
 from typing import get_args
 
 from latentia.config.base import Settings
-from latentia.config.networks import EncoderKind, GeneratorConfig
+from latentia.config.networks import PROGRESSIVE, EncoderKind, GeneratorConfig
 
 # Steps in each stage of a quick encoder.
 _QUICK_STEPS = 7_000
@@ -33,7 +33,7 @@ def _quick(kind: EncoderKind, generator: GeneratorConfig) -> Settings:
         "focus": 6.0,
         "generated": 0.25,
     }
-    if kind in ("e4e", "restyle-e4e", "hfgi", "styleres"):
+    if kind in PROGRESSIVE:
         settings |= {"rows_start": 1_000, "rows_every": 200}
         losses |= {"offset": 2e-4, "critic": 0.01}
     # The first layer at a quarter of the input's size, or one that a small generator has.
@@ -78,7 +78,7 @@ def _published(kind: EncoderKind, generator: GeneratorConfig) -> Settings:
     shape: Settings = {"kind": kind}
     losses = {"identity": 0.1}
     settings: Settings = {"batch_size": 8, "stage_steps": 200_000}
-    if kind in ("e4e", "restyle-e4e", "hfgi", "styleres"):
+    if kind in PROGRESSIVE:
         settings |= {"rows_start": 20_000, "rows_every": 2_000}
         losses |= {"offset": 2e-4, "critic": 0.1}
     layer = min(7, generator.rows - 3)
@@ -91,19 +91,19 @@ def _published(kind: EncoderKind, generator: GeneratorConfig) -> Settings:
             losses |= {"identity": 0.5}
         case "hfgi":
             shape |= {"feature_layer": layer}
-            settings |= {"steps": 300_000}
             losses |= {"alignment": 0.1}
         case "styleres":
             shape |= {"feature_layer": layer, "detail_width": 512}
             losses |= {"feature": 0.02}
         case "hyperinverter":
             shape |= {"pooled_size": 8, "detail_width": 256}
-            settings |= {"steps": 500_000, "adversarial_start": 400_000}
+            settings |= {"stage_steps": 250_000, "adversarial_start": 450_000}
             losses |= {"adversarial": 0.005}
         case "fse":
             shape |= {"feature_layer": min(4, layer)}
-            settings |= {"steps": 120_000, "batch_size": 2, "generated": 0.5, "detail_ramp": 10_000}
+            settings |= {"stage_steps": 120_000, "batch_size": 2, "generated": 0.5}
             settings |= {"decay": {"start": 100_000, "end": 100_000, "floor": 0.1}}
+            settings |= {"detail_ramp": 10_000}
             # 0.2 for each of the three sizes at which the original measures LPIPS.
             losses |= {"perceptual": 0.6, "feature": 0.01}
     return settings | {"encoder": shape, "losses": losses}

@@ -22,6 +22,9 @@ EncoderKind = Literal[
     "styleres",
 ]
 
+# Their rows are offsets from row 0, as in e4e.
+PROGRESSIVE = ("e4e", "restyle-e4e", "hfgi", "styleres")
+
 
 class GeneratorConfig(Config):
     """A StyleGAN2 generator. `widths` runs from 4 px upwards, one entry per doubling."""
@@ -113,8 +116,7 @@ class EncoderConfig(Config):
 
     @property
     def progressive(self) -> bool:
-        """The rows are offsets from row 0, as in e4e."""
-        return self.kind in ("e4e", "restyle-e4e", "hfgi", "styleres")
+        return self.kind in PROGRESSIVE
 
     @property
     def aspect(self) -> float:

@@ -83,15 +83,17 @@ def generator_run(asked: Settings) -> GeneratorRun:
 
 
 def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
-    """The settings of an encoder for `model`'s generator, whose card it inherits."""
+    """The settings of an encoder for `model`'s generator, whose card and aspect it keeps."""
     asked, own = dict(asked), model.encoder
     tuned = own if asked.get("fine_tune") else None
-    usual = f"quick-{tuned.kind}" if tuned else "quick"
+    usual = "quick"
+    if tuned:
+        small = tuned.stem_width < EncoderConfig().stem_width
+        usual = f"quick-{tuned.kind}" if small else tuned.kind
     preset = _preset(ENCODER_PRESETS, asked.pop("preset", usual))(model.generator)
     _require_size(asked.pop("size", None), model.generator)
-    preset = merge(
-        preset, {"card": model.card.model_dump(), "encoder": {"wide": bool(own and own.wide)}}
-    )
+    kept = {"card": model.card.model_dump(), "encoder": {"wide": bool(own and own.wide)}}
+    preset = merge(preset, kept)
     if tuned:
         # Nothing has to be eased in, and smaller steps keep what was learnt.
         rate = preset.get("learning_rate", 5e-4) / 5
@@ -100,17 +102,12 @@ def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
         preset |= {"rows_start": 0, "rows_every": 0, "detail_ramp": 0}
         if "manipulation" in preset | asked:
             preset = merge(preset, {"manipulation": {"warm_up": 0}})
-    # The number of steps, and whether to inherit, follow from the other settings.
-    run = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
-    if not tuned and own and asked.get("inherit", run.builds_on(own) and not run.shapes_latents):
+    # Whether to inherit, and the number of steps, follow from the other settings.
+    draft = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
+    if own and asked.get("inherit", draft.builds_on(own) and not draft.shapes_latents):
         preset = merge(preset, {"inherit": True, "encoder": own.model_dump(include=_E4E_SHAPE)})
-        if "steps" in preset:
-            preset["steps"] -= preset["stage_steps"]
-        run = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
-    stages = 1 if tuned else run.encoder.stages - run.inherit
-    if "stage_steps" in asked:
-        preset.pop("steps", None)
-    run = checked(EncoderRun, {"steps": stages * run.stage_steps} | merge(preset, asked))
+    stages = 1 if tuned or "inherit" in preset else draft.encoder.stages
+    run = checked(EncoderRun, {"steps": stages * draft.stage_steps} | merge(preset, asked))
     _require_start(run, own)
     checked(ModelConfig, {"generator": model.generator, "encoder": run.encoder})
     return run

@@ -195,7 +195,7 @@ class EncoderRun(RunConfig):
     fine_tune: bool = False
     # HFGI and StyleRes: take the given model's e4e as the first stage, and leave it as it is.
     inherit: bool = False
-    # Every stage but the last is this long, and `decay` starts again with each.
+    # The length of each stage; `steps` may change the last. `decay` starts again with each.
     stage_steps: PositiveInt = 200_000
     corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
@@ -230,7 +230,9 @@ class EncoderRun(RunConfig):
         return self.encoder.kind in ("hfgi", "styleres") and other.kind == "e4e"
 
     @model_validator(mode="after")
-    def _a_frozen_e4e_has_no_losses(self) -> Self:
+    def _parts_agree(self) -> Self:
+        if self.losses.adversarial and self.generated == 1:
+            raise ValueError("the adversarial loss needs real images, so generated must be below 1")
         if self.inherit and (self.shapes_latents or self.fine_tune):
             raise ValueError(
                 "an inherited e4e stays as it is, so it cannot be fine-tuned or learn from a "

@@ -44,18 +44,23 @@ class StyleGAN2(Decoder):
         """Noise, (B, z_size), to codes."""
         return self.spread(self.average.lerp(self.mapping(z, labels).float(), truncation))
 
-    def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
+    def sample(
+        self, count: int, rng: torch.Generator, truncation: float = 1.0, label: int | None = None
+    ) -> Tensor:
+        """A class-conditional generator draws from class `label`, or from all classes evenly."""
         z = torch.randn(count, self.z_size, generator=rng).to(self.device)
         labels = None
         if self.shape.classes:
             labels = torch.randint(self.shape.classes, (count,), generator=rng).to(self.device)
+            labels = labels if label is None else labels.fill_(label)
         return self.map(z, labels, truncation)
 
     def decode(self, code: Code) -> Tensor:
         return self.synthesis(code.latent)
 
     def facts(self) -> dict[str, Any]:
-        return {"generator": f"StyleGAN2, {self.size} px", "encoder": None}
+        classes = f", {self.shape.classes} classes" if self.shape.classes else ""
+        return {"generator": f"StyleGAN2, {self.size} px{classes}", "encoder": None}
 
     def decoding_state(self) -> dict[str, Tensor]:
         return self.synthesis.state_dict()

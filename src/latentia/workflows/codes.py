@@ -1,6 +1,7 @@
 """Images to codes, and codes to images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from latentia.files import protect_inputs
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
 from latentia.images.write import output_paths, save_png, to_image
+from latentia.models.inverters import Inverter
+from latentia.models.stylegan2 import StyleGAN2
 from latentia.store.codes_file import (
     BARE,
     codes_suffix,
@@ -92,15 +95,25 @@ def decode_codes(
 
 @torch.no_grad()
 def sample_images(
-    count: int, seed: int, out: Path, model: Decoder, reporter: Reporter, truncation: float = 1.0
+    count: int,
+    seed: int,
+    out: Path,
+    model: Decoder,
+    reporter: Reporter,
+    truncation: float = 1.0,
+    label: int | None = None,
 ) -> list[Path]:
     """Write new pictures. A seed's first pictures are the same whatever the count."""
+    draw: Callable[[int, torch.Generator, float], Tensor] = model.sample
+    if label is not None:
+        generator = model.generator if isinstance(model, Inverter) else model
+        if not isinstance(generator, StyleGAN2) or label >= generator.shape.classes:
+            raise LatentiaError(f"The model has no class {label}. `latentia info` counts them.")
+        draw = partial(generator.sample, label=label)
     paths = output_paths([f"seed{seed}-{index:05}" for index in range(count)], out)
     rng = torch.Generator().manual_seed(seed)
     for path in reporter.track(paths, "Sampling", count):
-        save_png(
-            to_image(model.decode(Code(model.sample(1, rng, truncation)))[0]), path, "generated"
-        )
+        save_png(to_image(model.decode(Code(draw(1, rng, truncation)))[0]), path, "generated")
     return paths
 
 

@@ -28,9 +28,9 @@ def read(files: Sequence[File], generator: StyleGAN2 | None) -> Decoder:
     own, first = (next(filter(test, files), None) for test in (is_hypernetwork, is_w_encoder))
     if own is None or first is None or generator is None:
         parts = {
-            "its hypernetwork (hyper_inverter_*.pt)": own,
-            "its W encoder (w_encoder_*.pt)": first,
-            "its generator (stylegan2-*-config-f.pkl)": generator,
+            "its hypernetwork": own,
+            "its W encoder": first,
+            "its generator's pickle": generator,
         }
         missing = " and ".join(name for name, part in parts.items() if part is None)
         raise LayoutError(f"HyperInverter is three files, and needs {missing} too")

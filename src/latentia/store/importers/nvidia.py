@@ -95,13 +95,12 @@ def generator(state: Mapping[str, Tensor], clamp: float | None, **shape: Any) ->
 
 
 def pickled_discriminator(network: Module) -> Discriminator:
-    # None makes the whole batch one group.
-    group_size = _setting(network, "group_size") or 1024
-    return discriminator(state_of(network), _setting(network, "conv_clamp"), group_size)
+    settings = (_setting(network, name) for name in ("conv_clamp", "group_size"))
+    return discriminator(state_of(network), *settings)
 
 
 def discriminator(
-    state: Mapping[str, Tensor], clamp: float | None, group_size: int
+    state: Mapping[str, Tensor], clamp: float | None, group_size: int | None
 ) -> Discriminator:
     blocks = count(state, r"b\d+\.conv0\.weight")
     ours = rename(
@@ -118,7 +117,8 @@ def discriminator(
     config = DiscriminatorConfig(
         widths=(len(ours["conv.bias"]), *reversed(widths)),
         residual="blocks.0.skip.weight" in ours,
-        group_size=group_size,
+        # None makes any batch one group.
+        group_size=group_size or 1024,
         classes=0 if embed is None else embed.shape[1],
         label_size=len(ours["out.bias"]),
         label_layers=max(count(ours, r"mapping\.layers\.\d+\.weight"), 1),

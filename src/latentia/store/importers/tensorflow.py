@@ -102,5 +102,5 @@ def discriminator(network: Network) -> Discriminator:
     variables, settings = _contents(network)
     state = {name: _transposed(name, x) for name, x in rename(variables, _DISCRIMINATOR).items()}
     return nvidia.discriminator(
-        state, settings.get("conv_clamp"), settings.get("mbstd_group_size") or 4
+        state, settings.get("conv_clamp"), settings.get("mbstd_group_size", 4)
     )
