@@ -59,5 +59,5 @@ runs/data/fashion_test.zip: | .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev,scores]"
+	$(BIN)/pip install --quiet --editable ".[dev,diffusion,scores]"
 	touch $@

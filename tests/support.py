@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from latentia.cli import app
 from latentia.config.autoencoders import AutoencoderConfig
+from latentia.config.latent_diffusion import KlConfig
 from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.images.read import read_photo
 from latentia.images.sources import Source
@@ -21,6 +22,7 @@ TINY_ENCODER = {
     "feature_layer": 1,
     "feature_stage": 1,
 }
+TINY_STAGE = {"widths": (8, 8), "blocks": 1, "groups": 2}
 TINY_QUANTISED = {
     "width": 8,
     "residual_width": 4,
@@ -55,6 +57,17 @@ def tiny_autoencoder(kind, grey=False):
         if tensor.is_floating_point():
             tensor += 0.2 * (torch.rand_like if "shares" in name else torch.randn_like)(tensor)
     model.directions["wobble"] = 2 * torch.randn(model.latent_shape)
+    return model
+
+
+def tiny_first_stage():
+    """The same for latent diffusion's first stage, with a diffusion prior."""
+    torch.manual_seed(0)
+    config = KlConfig(first_stage=TINY_STAGE, size=16, denoiser=TINY_STAGE | {"timesteps": 20})
+    model = new_model(config).requires_grad_(False).eval()
+    model.diffusion.shift += torch.randn(4, 1, 1)
+    model.diffusion.scale *= 3
+    model.directions["wobble"] = torch.randn(model.latent_shape)
     return model
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from latentia.config.latent_diffusion import KlConfig
 from latentia.config.networks import ModelConfig
 from latentia.config.resolve import generator_run, plan_run
 from latentia.config.study import read_study
@@ -59,6 +60,9 @@ def test_the_study_example_is_accepted(tmp_path):
 def test_every_study_is_accepted(file, setting):
     study = read_study(file, setting)[1]
     base = ModelConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
-    runs = [plan_run(each.train, each.run, base) for each in study.variants.values()]
+    bases = {"encoder": base, "diffusion": KlConfig(first_stage={}, size=256)}
+    runs = [
+        plan_run(each.train, each.run, bases.get(each.train)) for each in study.variants.values()
+    ]
     variants = zip(runs, study.variants.values(), strict=True)
     assert len({(run, repr(each.model), each.evaluate) for run, each in variants}) == len(runs)

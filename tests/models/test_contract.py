@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 import torch
-from support import TINY_ENCODER, tiny_autoencoder, tiny_model
+from support import TINY_ENCODER, tiny_autoencoder, tiny_first_stage, tiny_model
 
 from latentia import Code, load, save_model
 from latentia.config.networks import EncoderKind
@@ -30,6 +30,7 @@ MODELS = {
     "ae": lambda: tiny_autoencoder("ae"),
     "grey vae": lambda: tiny_autoencoder("vae", grey=True),
     "vqvae2": lambda: tiny_autoencoder("vqvae2"),
+    "kl": tiny_first_stage,
 }
 
 

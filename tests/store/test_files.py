@@ -79,8 +79,8 @@ def test_hub_names_are_fetched_but_mistyped_paths_are_not(model_file, monkeypatc
 def test_codes_keep_names_and_detail_and_know_their_model(tmp_path, suffix):
     model, path = tiny_model(), tmp_path / f"codes{suffix}"
     code = model.encode(torch.rand(2, 3, 16, 16))
-    save_codes(path, code, ["a/é.jpg", "b.png"], model)
-    read, names = read_codes(path, model)
+    save_codes(path, [code], ["a/é.jpg", "b.png"], model)
+    (read,), names = read_codes(path, model)
     assert names == ["a/é.jpg", "b.png"]
     assert read.latent.equal(code.latent) and read.detail["feature"].equal(code.detail["feature"])
     with pytest.raises(LatentiaError, match="another model's codes"):
@@ -90,9 +90,9 @@ def test_codes_keep_names_and_detail_and_know_their_model(tmp_path, suffix):
 def test_npy_is_a_plain_array_whose_shape_is_checked(tmp_path):
     model, path = tiny_model(), tmp_path / "codes.npy"
     latent = torch.randn(3, 6, 12)
-    save_codes(path, Code(latent), ["a", "b", "c"], model)
+    save_codes(path, [Code(latent)], ["a", "b", "c"], model)
     assert (np.load(path) == latent.numpy()).all()
-    assert read_codes(path, model)[0].latent.equal(latent)
+    assert read_codes(path, model)[0][0].latent.equal(latent)
     np.save(path, np.zeros((3, 18, 512)))
-    with pytest.raises(LatentiaError, match=r"\(3, 18, 512\).*\(3, 6, 12\)"):
+    with pytest.raises(LatentiaError, match=r"\(18, 512\).*\(6, 12\)"):
         read_codes(path, model)

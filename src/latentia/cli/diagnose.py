@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device
+from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device, Side
 from latentia.cli.terminal import printable, terminal
 
 app = Typer()
@@ -29,6 +29,7 @@ def diagnose(
     ] = None,
     key: Annotated[str | None, Option(help="Which of a file's arrays holds the codes.")] = None,
     aligned: Aligned = None,
+    size: Side = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -42,13 +43,15 @@ def diagnose(
             protect_inputs([page], inputs)
             require_ours(page)
         models = [names for names in (model, versus) if names]
-        subjects = diagnose_inputs(inputs, models, reporter, key, aligned, device)
+        subjects = diagnose_inputs(inputs, models, reporter, key, aligned, device, size)
         first, *others = (subject.facts for subject in subjects)
         for facts in (first, *others):
             for note in facts["notes"]:
                 reporter.note(note)
             if not as_json:
                 lines = [f"{facts['name']}: {facts['verdict']}", *facts["advice"]]
+                if facts["per_position"]:
+                    lines.append(f"Per position: {facts['per_position']['verdict']}")
                 echo("\n  ".join(map(printable, lines)))
         if as_json:
             echo(json.dumps(first | ({"versus": others[0]} if others else {}), indent=2))

@@ -1,11 +1,12 @@
 """The commands about model files: `info` and `convert`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from latentia.cli.options import MODEL_HELP, AsJson, OutModel
+from latentia.cli.options import MODEL_HELP, AsJson
 from latentia.cli.terminal import printable, terminal
 
 app = Typer()
@@ -31,13 +32,15 @@ def info(
 
 @app.command()
 def convert(
-    files: Annotated[list[str], Argument(help="A published checkpoint, with its companions.")],
-    out: OutModel,
+    files: Annotated[list[str], Argument(help="A model, with any files that it needs.")],
+    out: Annotated[
+        Path, Option(help="A .safetensors file or, for latent diffusion, a folder for diffusers.")
+    ],
     faces: Annotated[
         bool | None, Option(help="It is for FFHQ-aligned faces; a bare generator does not say.")
     ] = None,
 ) -> None:
-    """Save a published checkpoint as one file in Latentia's format."""
+    """Save a published checkpoint in Latentia's format, or latent diffusion in diffusers'."""
     from latentia.workflows.convert import convert_files
 
     with terminal() as reporter:

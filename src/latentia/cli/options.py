@@ -22,6 +22,10 @@ Edits = Annotated[
     list[str] | None,
     Option("--by", help="NAME=STRENGTH in standard deviations, such as smile=2. Repeatable."),
 ]
+Side = Annotated[
+    int | None,
+    Option(min=8, max=4096, help="For a first stage: take central squares of this side."),
+]
 Refine = Annotated[
     int | None,
     Option(

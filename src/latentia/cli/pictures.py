@@ -15,6 +15,7 @@ from latentia.cli.options import (
     Model,
     OutFolder,
     Refine,
+    Side,
 )
 from latentia.cli.terminal import terminal
 
@@ -61,6 +62,7 @@ def encode(
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     face: Face = "largest",
+    size: Side = None,
     refine: Refine = None,
     device: Device = "auto",
 ) -> None:
@@ -70,7 +72,7 @@ def encode(
 
     with terminal() as reporter:
         codec = reading(open_model(model, device), refine)
-        count = encode_images(images, out, codec, reporter, aligned, face)
+        count = encode_images(images, out, codec, reporter, aligned, face, size)
         reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
 
 
@@ -101,15 +103,17 @@ def sample(
     label: Annotated[
         int | None, Option(min=0, help="A conditional generator's class, from 0; by default any.")
     ] = None,
+    sampler: Annotated[str | None, Option(help="For a diffusion model: ddim or ddpm.")] = None,
+    steps: Annotated[int | None, Option(help="That sampler's steps.")] = None,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
 ) -> None:
     """Draw new images from the model's prior."""
     from latentia.workflows.codes import sample_images
-    from latentia.workflows.models import open_model
+    from latentia.workflows.models import open_model, with_sampling
 
     with terminal() as reporter:
-        decoder = open_model(model, device)
+        decoder = with_sampling(open_model(model, device), sampler=sampler, steps=steps)
         reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation, label))
 
 

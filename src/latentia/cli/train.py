@@ -152,3 +152,50 @@ def encoder(
     term = {"kind": regulariser, "weight": regulariser_weight}
     edits = {"kind": manipulation}
     _train("encoder", locals(), model, regulariser=term, manipulation=edits, fine_tune=fine_tune)
+
+
+@app.command()
+def kl(
+    data: Images,
+    out: Run,
+    model: Annotated[list[str] | None, Option(help="An AutoencoderKL to fine-tune.")] = None,
+    preset: Annotated[
+        str | None, Option(help="quick (default), paper, or tune (with --model).")
+    ] = None,
+    config: Config = None,
+    size: Size = None,
+    steps: Steps = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    save_every: SaveEvery = None,
+    device: Device = None,
+    compile: Compile = None,
+    faces: Faces = False,
+    regulariser: Regulariser = None,
+    regulariser_weight: Weight = None,
+    kl_weight: Annotated[
+        float | None, Option(help="With 0, a regulariser replaces the KL term.")
+    ] = None,
+) -> None:
+    """Train or fine-tune the first stage of latent diffusion."""
+    term = {"kind": regulariser, "weight": regulariser_weight}
+    _train("kl", locals(), model, regulariser=term, losses={"kl": kl_weight})
+
+
+@app.command()
+def diffusion(
+    data: Images,
+    out: Run,
+    model: Annotated[list[str], Option(help="A run of `train kl`, or an AutoencoderKL.")],
+    preset: Annotated[str | None, Option(help="quick (default) or paper.")] = None,
+    config: Config = None,
+    size: Size = None,
+    steps: Steps = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    save_every: SaveEvery = None,
+    device: Device = None,
+    compile: Compile = None,
+) -> None:
+    """Train a diffusion prior for a first stage, which stays as it is."""
+    _train("diffusion", locals(), model)

@@ -7,9 +7,11 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import ValidationError
 
-from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.base import Config, Settings
+from latentia.config.diffusion_runs import DIFFUSION_PRESETS, KL_PRESETS, DiffusionRun, KlRun
 from latentia.config.encoder_presets import ENCODER_PRESETS
+from latentia.config.latent_diffusion import KlConfig
+from latentia.config.models import AnyModel
 from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.config.presets import AUTOENCODER_PRESETS, GENERATOR_PRESETS
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, RunConfig
@@ -17,7 +19,8 @@ from latentia.errors import LatentiaError
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Config)
-Kind = Literal["ae", "vae", "vqvae2", "stylegan2", "encoder"]
+Kind = Literal["ae", "vae", "vqvae2", "kl", "diffusion", "stylegan2", "encoder"]
+BUILT_ON_A_MODEL = ("encoder", "kl", "diffusion")
 _E4E_SHAPE = {"input_size", "wide", "resnet", "stem_width", "widths", "depths"}
 SIZES = tuple(8 << doublings for doublings in range(8))
 
@@ -45,10 +48,16 @@ def checked(config: type[C], settings: Mapping[str, Any]) -> C:
         raise _refusal(error) from error
 
 
-def plan_run(
-    kind: Kind, asked: Settings, base: ModelConfig | AutoencoderConfig | None = None
-) -> RunConfig:
-    """The settings of `latentia train KIND`. An encoder needs the `base` model that it inverts."""
+def plan_run(kind: Kind, asked: Settings, base: AnyModel | None = None) -> RunConfig:
+    """The settings of `latentia train KIND`. `base` is that of its --model."""
+    if kind in ("kl", "diffusion"):
+        if isinstance(base, KlConfig):
+            return kl_run(asked, base) if kind == "kl" else diffusion_run(asked, base)
+        if base or kind == "diffusion":
+            raise LatentiaError(
+                "--model must name a first stage: a run of `train kl`, or an AutoencoderKL."
+            )
+        return kl_run(asked, None)
     if kind == "encoder":
         if not isinstance(base, ModelConfig):
             raise LatentiaError("An encoder needs a StyleGAN2 generator. Name one with --model.")
@@ -60,15 +69,45 @@ def autoencoder_run(kind: str, asked: Settings) -> AutoencoderRun:
     asked = dict(asked)
     name = asked.pop("preset", "quick")
     preset = _preset(AUTOENCODER_PRESETS, name)
-    size = asked.pop("size", 256 if (kind, name) == ("vqvae2", "paper") else 64)
-    if not isinstance(size, int) or not 8 <= size <= 1024:
-        raise LatentiaError(
-            f"The size is {size}; give one side from 8 to 1024. Images are cropped to a square."
-        )
+    size = _side(asked.pop("size", 256 if (kind, name) == ("vqvae2", "paper") else 64))
     run = checked(AutoencoderRun, merge(preset(kind, size), asked))
     if (run.autoencoder.kind, run.autoencoder.size) != (kind, size):
         raise LatentiaError("The kind and size do not belong under [autoencoder]. Take them out.")
     return run
+
+
+def kl_run(asked: Settings, base: KlConfig | None) -> KlRun:
+    """A new first stage, or the fine-tuning of `base`."""
+    asked = dict(asked)
+    usual_size, preset = _preset(KL_PRESETS, asked.pop("preset", "tune" if base else "quick"))
+    size = _side(asked.pop("size", min(base.size, usual_size) if base else usual_size))
+    settings = preset(size) | {"size": size, "fine_tune": bool(base)}
+    if base:
+        settings |= {"first_stage": base.first_stage.model_dump(), "card": base.card.model_dump()}
+    run = checked(KlRun, merge(settings, asked))
+    if run.fine_tune != bool(base) or (base and run.first_stage != base.first_stage):
+        raise LatentiaError("Fine-tuning needs a --model, and keeps its [first_stage].")
+    checked(KlConfig, {"first_stage": run.first_stage, "size": size, "prior": {}})
+    return run
+
+
+def diffusion_run(asked: Settings, base: KlConfig) -> DiffusionRun:
+    asked = dict(asked)
+    preset = _preset(DIFFUSION_PRESETS, asked.pop("preset", "quick"))
+    size = _side(asked.pop("size", base.size))
+    kept = {"size": size, "card": base.card.model_dump()}
+    run = checked(DiffusionRun, merge(preset(-(-size // base.first_stage.stride)) | kept, asked))
+    own = run.model_dump(include={"size", "denoiser", "sampling"})
+    checked(KlConfig, {"first_stage": base.first_stage} | own)
+    return run
+
+
+def _side(size: object) -> int:
+    if not isinstance(size, int) or not 8 <= size <= 1024:
+        raise LatentiaError(
+            f"The size is {size}; give one side from 8 to 1024. Images are cropped to a square."
+        )
+    return size
 
 
 def generator_run(asked: Settings) -> GeneratorRun:

@@ -20,8 +20,8 @@ class Training(Config):
     train: Kind
     # What --config would hold.
     run: Settings = {}
-    # For an encoder: whose generator it inverts, or the run to train first for that.
-    model: "str | Training" = "faces64"
+    # What --model would name, or the run to train first for that.
+    model: "str | Training | None" = None
     # A model that is trained first: train it anew for each seed, rather than once.
     follows_seed: bool = False
 

@@ -32,6 +32,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Decay(Config):
     """Learning rates fall linearly to `floor` times their value between two steps."""
 
+    # They first rise from nothing over this many steps.
+    warm_up: NonNegativeInt = 0
     start: NonNegativeInt = 0
     end: NonNegativeInt = 0
     floor: Share = 1.0
@@ -41,7 +43,8 @@ class Decay(Config):
     def factor(self, step: int) -> float:
         done = (step - self.start) / max(self.end - self.start, 1)
         halvings = step // self.halve_every if self.halve_every else 0
-        return (1 + (self.floor - 1) * min(max(done, 0), 1)) * 0.5**halvings
+        risen = min(1, (step + 1) / max(self.warm_up, 1))
+        return risen * (1 + (self.floor - 1) * min(max(done, 0), 1)) * 0.5**halvings
 
 
 RegulariserKind = Literal["none", "gaussian", "greg", "skewness", "kurtosis", "mmd", "sigreg"]
@@ -104,7 +107,7 @@ class RunConfig(Config):
 
 # These do not change what the networks learn, so a resumed run may change them.
 FREE_ON_RESUME = frozenset(
-    {"steps", "save_every", "device", "compile", "card", "prior", "corrections"}
+    {"steps", "save_every", "device", "compile", "card", "prior", "corrections", "sampling"}
 )
 
 

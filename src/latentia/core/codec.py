@@ -8,8 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.networks import ModelConfig
+from latentia.config.models import AnyModel
 from latentia.core.code import Code
 
 
@@ -20,12 +19,14 @@ class Decoder(nn.Module, ABC):
         directions: Named offsets of the latent's shape, each one standard deviation long.
         layered: The latent has a row for each layer, and the prior's rows are all equal.
         aspect: The images' height over their width.
+        any_size: Images keep their own size, and their latents' size follows from it.
     """
 
     layered = False
     aspect = 1.0
+    any_size = False
 
-    def __init__(self, config: ModelConfig | AutoencoderConfig) -> None:
+    def __init__(self, config: AnyModel) -> None:
         super().__init__()
         self.config = config
         self.directions: dict[str, Tensor] = {}
@@ -55,6 +56,15 @@ class Decoder(nn.Module, ABC):
     def detail_shapes(self) -> dict[str, tuple[int, ...]]:
         """The shapes of one image's detail."""
         return {}
+
+    def accepts(self, shapes: dict[str, tuple[int, ...]]) -> bool:
+        """It can decode a code whose `latent` and detail have these shapes for one image."""
+        latent = {"latent": self.latent_shape}
+        return shapes in (latent, latent | self.detail_shapes)
+
+    @property
+    def can_sample(self) -> bool:
+        return True
 
     def anchored(self, code: Code) -> Code:
         """`code` as that of an unedited image, for a model whose detail tells the two apart."""

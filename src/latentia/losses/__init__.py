@@ -1,6 +1,6 @@
 """Losses that need torch alone, for use in any training loop."""
 
-from latentia.losses.adversarial import logistic_loss, path_lengths, r1_penalty
+from latentia.losses.adversarial import hinge_loss, logistic_loss, path_lengths, r1_penalty
 from latentia.losses.gaussian import GaussianLoss, gaussian_loss
 from latentia.losses.latent import offset_loss
 from latentia.losses.manifold import Manifold
@@ -13,6 +13,7 @@ __all__ = [
     "Manifold",
     "gaussian_loss",
     "greg",
+    "hinge_loss",
     "kl_divergence",
     "kurtosis_loss",
     "logistic_loss",

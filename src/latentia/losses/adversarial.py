@@ -1,4 +1,4 @@
-"""StyleGAN2's losses (Karras et al., 2020)."""
+"""The losses of adversarial training, most of them StyleGAN2's (Karras et al., 2020)."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,11 @@ from torch import Tensor
 def logistic_loss(logits: Tensor, *, real: bool) -> Tensor:
     """The mean cross-entropy of calling every input real, or every input made."""
     return F.softplus(-logits.float() if real else logits.float()).mean()
+
+
+def hinge_loss(real: Tensor, made: Tensor) -> Tensor:
+    """A critic's loss for its logits, unless they are above 1 if real and below -1 if made."""
+    return F.relu(1 - real.float()).mean() + F.relu(1 + made.float()).mean()
 
 
 def r1_penalty(critic: Callable[[Tensor], Tensor], real: Tensor) -> Tensor:

@@ -2,8 +2,6 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -12,6 +10,7 @@ from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
 from latentia.errors import LatentiaError
+from latentia.networks.extras import needs_extra
 from latentia.networks.pretrained import Unavailable, imagenet_scale
 
 DINO = "facebook/dinov2-small"
@@ -45,17 +44,6 @@ def _require_weights(path: Path, sha256: str, name: str) -> None:
         raise LatentiaError(f"{path} does not hold the weights of {name}. Fetch them again.")
 
 
-@contextmanager
-def _scores_extra() -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise Unavailable(
-            f"The package {error.name} is not installed. "
-            "In Latentia's folder, run: pip install '.[scores]'"
-        ) from error
-
-
 class Dino(Extractor):
     """DINOv2-small's class token."""
 
@@ -69,7 +57,7 @@ class Dino(Extractor):
         option: str = "--dino-folder",
     ) -> None:
         super().__init__()
-        with _scores_extra():
+        with needs_extra("scores"):
             from transformers import Dinov2Model
             from transformers.utils import logging
 
@@ -119,7 +107,7 @@ class Inception(Extractor):
 
     def __init__(self, file: str | None = None) -> None:
         super().__init__()
-        with _scores_extra():
+        with needs_extra("scores"):
             from torch_fidelity import feature_extractor_inceptionv3 as fidelity
 
         url = fidelity.URL_INCEPTION_V3

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.optim import Adam
 
 from latentia.config.training import GeneratorRun, Guided
+from latentia.losses import hinge_loss
 from latentia.networks.critics import FeatureCritics, Guide
 from latentia.networks.mapping import GaussianMapping
 from latentia.networks.pretrained import ResNetFeatures
@@ -103,6 +104,5 @@ class GuidedRecipe(GeneratorRecipe):
         names = ("pixels", "fine", "middle", "coarse")
         halves = (logits.chunk(2) for logits in self.critics(pixels, maps))
         return {
-            name: F.relu(1 - real).mean() + F.relu(1 + made).mean()
-            for name, (real, made) in zip(names, halves, strict=True)
+            name: hinge_loss(real, made) for name, (real, made) in zip(names, halves, strict=True)
         }

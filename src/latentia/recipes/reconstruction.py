@@ -21,7 +21,7 @@ from latentia.networks.pretrained import PERCEPTUAL
 from latentia.networks.quantised import perplexity
 from latentia.recipes.manipulation import ManipulationTerms
 from latentia.recipes.regulariser import LatentTerm
-from latentia.training.recipe import Phase, Recipe, Terms
+from latentia.training.recipe import Phase, Recipe, Terms, spread_latents
 
 Model = TypeVar("Model", bound=Autoencoder)
 # Images that stand for the whole set while the run goes on.
@@ -50,13 +50,8 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
             terms["perceptual"] = weights.perceptual * self.perceptual.distance(*pair).mean()
         return terms
 
-    @torch.no_grad()
     def _latents(self, data: ImageSet, limit: int | None) -> Iterator[Tensor]:
-        """The frozen copy's latents for an even spread of the images."""
-        indices = range(0, len(data), -(-len(data) // (limit or len(data))))
-        for start in range(0, len(indices), self.run.batch_size):
-            images = data.batch(indices[start : start + self.run.batch_size])
-            yield self.result().encode(images).latent
+        return spread_latents(self.result(), data, limit, self.run.batch_size)
 
     def result(self) -> Model:
         return self._published[0]

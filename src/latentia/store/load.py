@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
+from latentia.store.diffusers_folder import CONFIG, PLACES, WEIGHTS, read_first_stage
 from latentia.store.importers import import_files
 from latentia.store.model_file import read_model
 from latentia.training.folder import MODEL_FILE
@@ -14,6 +16,8 @@ from latentia.training.folder import MODEL_FILE
 Name = str | PathLike[str]
 BUNDLED = Path(__file__).parents[1] / "bundled"
 _FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
+# What makes a folder or a repository a model, in the order tried.
+_FILES = (MODEL_FILE, *(place + file for place in PLACES for file in WEIGHTS))
 
 
 def locate(name: Name) -> Path:
@@ -23,9 +27,11 @@ def locate(name: Name) -> Path:
         return bundled[name]
     path = Path(name)
     if path.is_dir():
-        if not (path / MODEL_FILE).is_file():
-            raise LatentiaError(f"{path} holds no {MODEL_FILE}. Give a run's folder or a file.")
-        return path / MODEL_FILE
+        if found := next((path / file for file in _FILES if (path / file).is_file()), None):
+            return found
+        raise LatentiaError(
+            f"{path} holds no {MODEL_FILE}. Give a run's folder, an AutoencoderKL's or a file."
+        )
     if path.exists():
         return path
     # A mistyped path must not be sent to the hub.
@@ -41,13 +47,16 @@ def locate(name: Name) -> Path:
 def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    try:
-        return Path(hf_hub_download(name, MODEL_FILE))
-    except Exception as error:  # The hub's client raises its HTTP library's types too.
-        raise LatentiaError(
-            f"{name} is not on this computer, and Hugging Face gave no {MODEL_FILE} for it. "
-            "Check the name and the connection."
-        ) from error
+    for file in _FILES:
+        # The hub's client raises its HTTP library's types too.
+        with suppress(Exception):
+            if file != MODEL_FILE:
+                hf_hub_download(name, file.removesuffix(Path(file).name) + CONFIG)
+            return Path(hf_hub_download(name, file))
+    raise LatentiaError(
+        f"{name} is not on this computer, and Hugging Face gave no {MODEL_FILE} or AutoencoderKL "
+        "for it. Check the name and the connection."
+    )
 
 
 def load(model: Name | Sequence[Name] = "faces64") -> Decoder:
@@ -58,6 +67,8 @@ def load(model: Name | Sequence[Name] = "faces64") -> Decoder:
             published files that belong together.
     """
     paths = [locate(name) for name in ([model] if isinstance(model, str | PathLike) else model)]
+    if len(paths) == 1 and paths[0].name in WEIGHTS:
+        return read_first_stage(paths[0].parent)
     if len(paths) == 1 and _is_safetensors(paths[0]):
         return read_model(paths[0])
     return import_files(paths)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.networks import ModelConfig
+from latentia.config.models import model_config
 from latentia.core import Decoder
 from latentia.models.build import build_model
 from latentia.store.container import open_container, prefixed, section, write_container
@@ -17,8 +16,7 @@ def save_model(model: Decoder, path: Path) -> None:
 
 def read_model(path: Path) -> Decoder:
     with open_container(path, "model") as (header, tensors):
-        config = AutoencoderConfig if "autoencoder" in header["config"] else ModelConfig
-        model = build_model(config(**header["config"]), section(tensors, "model."))
+        model = build_model(model_config(header["config"]), section(tensors, "model."))
         for name in header["directions"]:
             model.directions[name] = tensors[f"directions.{name}"].view(model.latent_shape)
     return model

@@ -44,9 +44,8 @@ class Trainer:
         config = self.config
         torch.manual_seed(step_seed(config.seed, self.step))
         indices = batch_indices(config.seed, self.step, config.batch_size, len(self.data))
-        images = self.data.batch(indices)
-        if config.flip:
-            images = torch.where(torch.rand(len(images), 1, 1, 1) < 0.5, images.flip(3), images)
+        chances = torch.rand(len(indices)) if config.flip else torch.ones(len(indices))
+        images = self.recipe.inputs(self.data, indices, chances < 0.5)
         images = images.to(self.device, memory_format=torch.channels_last)
         for phase in self.phases:
             if phase.is_due(self.step):
@@ -57,17 +56,18 @@ class Trainer:
         self.step += 1
 
     def _run(self, phase: Phase, images: Tensor) -> None:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            terms = phase.loss(images, self.step)
-        for name, term in terms.items():
-            self._record(f"{phase.name}/{name}", term.item())
         groups = phase.optimizer.param_groups
         for group in groups:
             group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step - phase.origin)
-        total = torch.stack([term.float() for term in terms.values()]).sum()
-        # Naming the inputs keeps one phase's gradients out of another's networks.
         parameters = [p for group in groups for p in group["params"]]
-        total.backward(inputs=parameters)
+        for piece in images.chunk(phase.pieces):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+                terms = phase.loss(piece, self.step)
+            for name, term in terms.items():
+                self._record(f"{phase.name}/{name}", term.item())
+            total = torch.stack([term.float() for term in terms.values()]).sum()
+            # Naming the inputs keeps one phase's gradients out of another's networks.
+            (total / phase.pieces).backward(inputs=parameters)
         if limit := self.config.gradient_limit:
             self._record(f"{phase.name}/gradient", clip_grad_norm_(parameters, limit).item())
         phase.optimizer.step()

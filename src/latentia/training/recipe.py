@@ -1,17 +1,20 @@
 """What the loop needs to know about a thing to train."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from latentia.core import Decoder
+from latentia.core import Codec, Decoder
 from latentia.images.dataset import ImageSet
 
 Terms = dict[str, Tensor]
+# Shows progress through some numbers, given a label and their count.
+Track = Callable[[Iterable[int], str, int], Iterable[int]]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Phase:
     Attributes:
         loss: From a batch of images and the step's number to named, weighted terms.
         origin: The step from which the learning rate's decay counts.
+        pieces: `loss` is called on this many equal pieces of the batch, and their mean counts.
     """
 
     name: str
@@ -30,6 +34,7 @@ class Phase:
     start: int = 0
     stop: int | None = None
     origin: int = 0
+    pieces: int = 1
 
     def is_due(self, step: int) -> bool:
         begun = self.start <= step and step % self.every == 0
@@ -58,6 +63,14 @@ class Recipe(nn.Module, ABC):
     @abstractmethod
     def speed_up(self) -> None:
         """Compile the parts that are worth it."""
+
+    def prepare(self, data: ImageSet, folder: Path, track: Track) -> None:
+        """Work that comes before any step, and may be kept in the run's `folder`."""
+
+    def inputs(self, data: ImageSet, indices: Sequence[int], mirrored: Tensor) -> Tensor:
+        """What the phases get for these images, of which some are to be `mirrored`."""
+        images = data.batch(indices)
+        return torch.where(mirrored[:, None, None, None], images.flip(3), images)
 
     def conclude(self, data: ImageSet, final: bool) -> list[str]:
         """Prepare `result` from the images, leaving the run as it is. Returns notes for the user.
@@ -89,3 +102,11 @@ def update_average(average: nn.Module, live: nn.Module, half_life: float, step: 
         old.lerp_(new, 1 - keep)
     for stale, fresh in zip(average.buffers(), live.buffers(), strict=True):
         stale.copy_(fresh)
+
+
+@torch.no_grad()
+def spread_latents(model: Codec, data: ImageSet, limit: int | None, step: int) -> Iterator[Tensor]:
+    """The latents of an even spread of at most `limit` images, `step` at a time."""
+    indices = range(0, len(data), -(-len(data) // (limit or len(data))))
+    for start in range(0, len(indices), step):
+        yield model.encode(data.batch(indices[start : start + step])).latent

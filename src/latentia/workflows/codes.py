@@ -25,7 +25,7 @@ from latentia.store.codes_file import (
 )
 from latentia.workflows.batch import each_photo
 from latentia.workflows.framing import FacePicker
-from latentia.workflows.models import batch_size, edit_offset
+from latentia.workflows.models import at_size, batch_size, edit_offset
 from latentia.workflows.report import Reporter
 
 
@@ -35,21 +35,27 @@ def encode_sources(
     reporter: Reporter,
     aligned: bool | None = None,
     face: str = "largest",
+    whole: bool = False,
 ) -> Iterator[tuple[list[Source], Code]]:
     """Batches of codes, each with the sources of its rows.
 
     Unless `aligned` says, a face model aligns every picture but those of exactly its input size.
+
+    Args:
+        whole: Keep each picture's own size, for a model that takes any.
     """
     pick, size = FacePicker(face, reporter), model.input_size
 
     def crops(photo: Photo, source: Source) -> list[Tensor]:
+        if whole:
+            return [to_tensor(photo.to_srgb(photo.image))]
         presumed = not model.config.card.faces or photo.image.size == (size, size)
         if model.aspect != 1 or (presumed if aligned is None else aligned):
             return [to_tensor(photo.central(size, model.aspect))]
         return [to_tensor(photo.aligned(frame, size)) for frame in pick(photo, source)]
 
     rows = ((s, x) for s, found in each_photo(sources, crops, "Encoding", reporter) for x in found)
-    while batch := list(islice(rows, batch_size(model))):
+    while batch := list(islice(rows, 1 if whole else batch_size(model))):
         with torch.no_grad():
             code = model.encode(torch.stack([image for _, image in batch]))
         yield [source for source, _ in batch], code.to("cpu")
@@ -62,18 +68,21 @@ def encode_images(
     reporter: Reporter,
     aligned: bool | None = None,
     face: str = "largest",
+    size: int | None = None,
 ) -> int:
     """Write the codes of the images to the file `out`, and return how many there are."""
+    whole = model.any_size and not size and not model.config.card.faces and aligned is not False
+    model = at_size(model, size)
     require_replaceable(out)
     if codes_suffix(out) in BARE:
         reporter.note(f"A {out.suffix} file holds the latents alone: no names, and no detail.")
     sources = find_images(inputs, reporter.fail)
     protect_inputs([out], {source.path for source in sources})
-    batches = list(encode_sources(sources, model, reporter, aligned, face))
+    batches = list(encode_sources(sources, model, reporter, aligned, face, whole))
     if not batches:
         raise LatentiaError(f"No image could be encoded, so {out} was not written.")
     names = [source.name for rows, _ in batches for source in rows]
-    save_codes(out, Code.join([code for _, code in batches]), names, model)
+    save_codes(out, [code for _, code in batches], names, model)
     return len(names)
 
 
@@ -83,13 +92,19 @@ def decode_codes(
 ) -> list[Path]:
     """Write one picture for each code in `file`, named after its image."""
     offset = edit_offset(model, edits)
-    code, names = read_codes(file, model)
-    paths, step = output_paths(names, out, [file]), batch_size(model)
-    starts = range(0, len(code), step)
-    for start in reporter.track(starts, "Decoding", len(starts)):
-        images = model.decode(code[start : start + step].to(model.device).moved(offset))
-        for image, path in zip(images, paths[start : start + step], strict=True):
-            save_png(to_image(image), path, "edited")
+    batches, names = read_codes(file, model)
+    if edits and any(code.latent.shape[1:] != offset.shape for code in batches):
+        raise LatentiaError(
+            f"The model's directions are for {model.size} px squares, and {file} holds other "
+            f"sizes. Encode with --size {model.size}."
+        )
+    # Pictures of their own size may be large, and may each be cropped differently.
+    paths, step = output_paths(names, out, [file]), 1 if model.any_size else batch_size(model)
+    parts = [code[n : n + step] for code in batches for n in range(0, len(code), step)]
+    codes = (code.to(model.device) for code in reporter.track(parts, "Decoding", len(parts)))
+    images = (x for code in codes for x in model.decode(code.moved(offset) if edits else code))
+    for image, path in zip(images, paths, strict=True):
+        save_png(to_image(image), path, "edited")
     return paths
 
 

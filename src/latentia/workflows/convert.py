@@ -1,4 +1,4 @@
-"""Saving a copy of a model in our format, at no cost to any other file."""
+"""Saving a copy of a model in our format or diffusers', at no cost to any other file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,15 +6,24 @@ from pathlib import Path
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
+from latentia.models.first_stage import FirstStage
+from latentia.store.diffusers_folder import write_folder
 from latentia.store.load import load
 from latentia.store.model_file import read_model, save_model
 from latentia.workflows.models import model_files
 
 
 def convert_files(names: Sequence[str], out: Path, faces: bool | None = None) -> Decoder:
-    """Write the model that `names` hold to `out`. `faces` corrects what its card says."""
-    check_target(out, names)
+    """Write the model that `names` hold to `out`, a model file or a folder for diffusers.
+
+    Args:
+        faces: Corrects what its card says.
+    """
     model = load(names)
+    if isinstance(model, FirstStage) and out.suffix.lower() != ".safetensors":
+        write_folder(model, out)
+        return model
+    check_target(out, names)
     if faces is not None:
         card = model.config.card.model_copy(update={"faces": faces})
         model.config = model.config.model_copy(update={"card": card})

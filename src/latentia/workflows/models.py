@@ -3,18 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from latentia.config.latent_diffusion import KlConfig
+from latentia.config.resolve import checked, merge
 from latentia.core import Codec, Decoder
 from latentia.core.devices import pick_device
 from latentia.errors import LatentiaError
+from latentia.images.sources import Source
+from latentia.models.first_stage import FirstStage
 from latentia.models.refined import Refined
 from latentia.models.vqvae2 import VqVae2
 from latentia.store.load import load, locate
+from latentia.workflows.batch import each_photo
+from latentia.workflows.report import Reporter
 
+Model = TypeVar("Model", bound=Decoder)
 STRONGEST = 100
 _STEPS_WITHOUT_ENCODER = 10
 
@@ -33,6 +40,32 @@ def open_codec(names: Sequence[str], device: str = "auto") -> Codec:
     return model
 
 
+def at_size(model: Model, size: int | None) -> Model:
+    """`model` for squares of this side, which only a first stage can change."""
+    if not size or (isinstance(model, Codec) and size == model.input_size):
+        return model
+    if not isinstance(model, FirstStage):
+        raise LatentiaError("The model reads images at one size only. Leave --size out.")
+    return model.at_size(size)
+
+
+def suited(model: Model, sources: Sequence[Source], size: int | None = None) -> Model:
+    """`at_size`. By default, a first stage with no prior or directions enlarges no pictures."""
+    if model.any_size and not (size or model.can_sample or model.directions):
+        sides = each_photo(sources, lambda photo, _: min(photo.image.size), "Reading", Reporter())
+        size = max(8, min(model.size, next((side for _, side in sides), 8)))
+    return at_size(model, size)
+
+
+def with_sampling(model: Decoder, **changes: str | int | None) -> Decoder:
+    """`model`, with those settings of its diffusion's sampling that are given."""
+    if given := {name: value for name, value in changes.items() if value is not None}:
+        if not (isinstance(model, FirstStage) and model.diffusion):
+            raise LatentiaError("Only a diffusion model has a sampler and steps. Leave them out.")
+        model.config = checked(KlConfig, merge(model.config.model_dump(), {"sampling": given}))
+    return model
+
+
 def reading(model: Decoder, refine: int | None = None) -> Codec:
     """`model` with `refine` steps of optimisation in its encoding. A bare generator needs some."""
     if isinstance(model, Codec) and not refine:
@@ -44,6 +77,8 @@ def reading(model: Decoder, refine: int | None = None) -> Codec:
             "VQ-VAE-2 rounds its latent to a codebook, so small steps on a code change nothing. "
             "Leave --refine out."
         )
+    if isinstance(model, FirstStage):
+        raise LatentiaError("A first stage's codes cannot be refined. Leave --refine out.")
     return Refined(model, refine or _STEPS_WITHOUT_ENCODER)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from latentia.config.autoencoders import AutoencoderConfig
+from latentia.config.diffusion_runs import DiffusionRun, KlRun, LargeRun
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, Guided, RunConfig
 from latentia.core import Decoder
 from latentia.core.codec import checksum
@@ -18,11 +19,14 @@ from latentia.images.sheet import sheet
 from latentia.images.sources import Source
 from latentia.images.write import save_png, to_image
 from latentia.models.autoencoder import VectorAutoencoder
+from latentia.models.first_stage import FirstStage
 from latentia.models.inverters import Inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.models.vqvae2 import VqVae2
 from latentia.networks.discriminator import Discriminator
 from latentia.recipes.adversarial import AdversarialRecipe
+from latentia.recipes.diffusion import DiffusionRecipe
+from latentia.recipes.first_stage import FirstStageRecipe
 from latentia.recipes.guided import GuidedRecipe
 from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.recipes.reconstruction import QuantisedRecipe, VectorRecipe
@@ -45,7 +49,7 @@ def train(
     """Train into the folder `out`, or resume the run that is there.
 
     Args:
-        base: For an encoder, the model whose generator it inverts.
+        base: The model that the run builds on, for the kinds that have one.
     """
     aspect = run.encoder.aspect if isinstance(run, EncoderRun) else 1
     tracked = reporter.track(sources, "Reading", len(sources))
@@ -55,7 +59,9 @@ def train(
     folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
     trainer = Trainer(recipe, images, run)
     with folder.locked(), _deferred_interrupt() as interrupted:
-        if state := folder.load():
+        state = folder.load()
+        recipe.prepare(images, out, reporter.track)
+        if state:
             trainer.load_state_dict(state)
             reporter.note(f"{out}: resuming from step {trainer.step}")
         if trainer.step == run.steps:
@@ -83,6 +89,8 @@ def _side(run: RunConfig, base: Decoder | None) -> int:
         return run.autoencoder.size
     if isinstance(run, GeneratorRun):
         return run.generator.size
+    if isinstance(run, LargeRun):
+        return run.size
     assert isinstance(run, EncoderRun) and base is not None
     return run.encoder.reads(base.size)
 
@@ -94,6 +102,13 @@ def _recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe, d
         if run.autoencoder.kind == "vqvae2":
             return QuantisedRecipe(run, VqVae2(config)), {}
         return VectorRecipe(run, VectorAutoencoder(config)), {}
+    if isinstance(run, KlRun | DiffusionRun):
+        first = base if isinstance(base, FirstStage) else None
+        inputs = {"first-stage weights": checksum(first.vae.state_dict())} if first else {}
+        if isinstance(run, KlRun):
+            return FirstStageRecipe(run, first), inputs
+        assert first is not None
+        return DiffusionRecipe(run, first), inputs
     if isinstance(run, GeneratorRun):
         if isinstance(run.method, Guided):
             return GuidedRecipe(run, run.method), {}

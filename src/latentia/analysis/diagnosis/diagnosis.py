@@ -28,6 +28,7 @@ class Diagnosis:
     def __init__(self, codes: Tensor, name: str) -> None:
         self.codes, self.name = codes.reshape(len(codes), codes[0:1].numel()), name
         self.notes: list[str] = []
+        self._maps = codes if codes.ndim == 4 and codes.shape[1] > 1 else None
         self._check()
         self.spectrum = spectrum_of(self.codes)
         self.leading, self.overall = mardia_tests(self.codes, self.spectrum)
@@ -78,6 +79,21 @@ class Diagnosis:
         }
 
     @cached_property
+    def per_position(self) -> "Diagnosis | None":
+        """For maps, (N, C, h, w): the channels at one random position of each.
+
+        Positions of one map depend on one another, so more of them would spoil the tests.
+        """
+        if self._maps is None:
+            return None
+        count, places = len(self._maps), self._maps[0, 0].numel()
+        picked = torch.randint(places, (count,), generator=torch.Generator().manual_seed(0))
+        vectors = self._maps.flatten(2)[torch.arange(count), :, picked]
+        return (
+            Diagnosis(vectors, f"{self.name}, per position") if vectors.diff(dim=0).any() else None
+        )
+
+    @cached_property
     def evidence(self) -> tuple[float, str, int]:
         """The p-value over all tests, and the test and dimensions that set it."""
         return verdict([*self.leading, *filter(None, [self.overall])])
@@ -103,6 +119,8 @@ class Diagnosis:
             "best_prior": winner,
             "priors": priors,
             "notes": self.notes + self._limits(),
+            # Whole codes are what gets sampled, so the advice is theirs alone.
+            "per_position": self.per_position and self.per_position.facts | {"advice": []},
         }
 
     def _verdict(self) -> str:

@@ -33,6 +33,8 @@ def _pick(content: Any, key: str | None, path: Path) -> Any:
         if key not in content:
             raise LatentiaError(f"{path} has no array {key!r}. It has {names}.")
         return _pick(content[key], None, path)
+    if "0.latent" in content:
+        raise LatentiaError(f"{path} holds codes of several sizes. Encode the images with --size.")
     if "latent" in content:
         return content["latent"]
     arrays = [x for x in content.values() if getattr(x, "ndim", 0) > 0]

@@ -64,13 +64,15 @@ def _maps(grid: list[Axes], subject: Diagnosis) -> None:
 
 
 def write_page(path: Path, subjects: Sequence[Diagnosis]) -> None:
+    shown = [(subject, subject.facts) for subject in subjects]
+    shown += [(x.per_position, x.facts["per_position"]) for x in subjects if x.per_position]
     sets = [
-        subject.facts
+        facts
         | {
             "spectrum": chart(_spectrum, 2, subject),
             "projections": chart(_projections, _PROJECTIONS, subject),
             "maps": chart(_maps, 2, subject),
         }
-        for subject in subjects
+        for subject, facts in shown
     ]
     save_page(path, "diagnose/page.html", sets=sets)

@@ -10,7 +10,7 @@ from latentia.errors import LatentiaError
 from latentia.images.sources import find_images
 from latentia.store.importers.codes import SUFFIXES, read_any_codes
 from latentia.workflows.codes import encode_sources
-from latentia.workflows.models import open_codec
+from latentia.workflows.models import open_codec, suited
 from latentia.workflows.report import Reporter
 
 
@@ -21,6 +21,7 @@ def diagnose_inputs(
     key: str | None = None,
     aligned: bool | None = None,
     device: str = "auto",
+    size: int | None = None,
 ) -> list[Diagnosis]:
     """A diagnosis for each file of codes, and for the images under each model."""
     files = [path for path in inputs if path.suffix.lower() in SUFFIXES and not path.is_dir()]
@@ -42,7 +43,8 @@ def diagnose_inputs(
         found[0].name, found[1].name = map(str, files)
     sources = find_images(images, reporter.fail)
     for names in models:
-        batches = encode_sources(sources, open_codec(names, device), reporter, aligned)
+        model = suited(open_codec(names, device), sources, size)
+        batches = encode_sources(sources, model, reporter, aligned)
         latents = [code.latent for _, code in batches] or [torch.empty(0)]
         found.append(Diagnosis(torch.cat(latents), " + ".join(names)))
     return found

@@ -18,10 +18,10 @@ from latentia.workflows.evaluation import paired
 from latentia.workflows.evaluation.bench import Bench
 from latentia.workflows.evaluation.generation import generation, samples
 from latentia.workflows.evaluation.latents import gaussianity, with_prior
-from latentia.workflows.models import edit_offset, reading, usable_directions
+from latentia.workflows.models import edit_offset, reading, suited, usable_directions
 from latentia.workflows.report import Reporter
 
-_COMPONENTS = 4
+_COMPONENTS, _CODES = 4, 200
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,13 @@ def evaluate_model(
 ) -> Result:
     """Score `model` on images that it was not trained on."""
     settings, model = judges.settings, model.to(judges.device)
+    model = suited(model, sources, settings.size if model.any_size else None)
     reads = isinstance(model, Codec) or settings.refine
     codec = reading(model, settings.refine) if reads else None
-    directions, offsets = _moves(model, judges) if codec else ({}, {})
     width = codec.input_size if codec else model.size
     bench = Bench(sources, width, judges, reporter, statistics, model.aspect)
     known = _training(bench, training) if "generation" in settings.parts else None
+    directions, offsets = _moves(bench, model) if codec else ({}, {})
     if model.config.card.faces:
         bench.notes.append("The model is for aligned faces, and the images are taken as such.")
     scores: Scores = {"count": len(bench.images)}
@@ -68,9 +69,12 @@ def evaluate_model(
         bench.notes.append(
             "The model has no encoder, so without --refine only its samples are scored."
         )
-    if "generation" in settings.parts and (bench.compares or known and settings.wants("nearest")):
+    if "generation" in settings.parts and not (model.can_sample or settings.prior):
+        bench.notes.append("The model has no prior for this size, so no samples are scored.")
+    elif "generation" in settings.parts and (bench.compares or known and settings.wants("nearest")):
         if settings.prior:
             model = with_prior(bench, model, known, settings.prior)
+            bench.notes.append(f"Samples are from a refitted prior: {model.facts()['prior']}.")
         made = samples(bench, model, count)
         scores["generation"] = generation(bench, made, count, known, codec, reconstructed)
     if len(scores) == 1:
@@ -121,11 +125,14 @@ def _training(bench: Bench, sources: Sequence[Source]) -> ImageSet | None:
     return None
 
 
-def _moves(model: Decoder, judges: Judges) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+def _moves(bench: Bench, model: Decoder) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """The directions to draw curves for, and the offset of each round trip."""
-    settings = judges.settings
+    settings = bench.settings
     if not settings.mask and not {"round_trip", "editing"} & set(settings.parts):
         return {}, {}
+    if not (model.can_sample or model.directions):
+        model = with_prior(bench, model, bench.images, "gaussian", _CODES)
+        bench.notes.append("The edits follow the principal components of these images' codes.")
     directions = usable_directions(model, _COMPONENTS)
     if not directions:
         raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")

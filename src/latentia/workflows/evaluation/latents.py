@@ -14,6 +14,7 @@ from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.models.autoencoder import VectorAutoencoder
+from latentia.models.first_stage import FirstStage
 from latentia.workflows.evaluation.bench import Bench
 
 _MOST_CODES, _MOST_VALUES = 10_000, 1 << 25
@@ -34,11 +35,14 @@ def gaussianity(bench: Bench, model: Codec) -> Scores:
         return {}
 
 
-def with_prior(bench: Bench, model: Decoder, training: ImageSet | None, kind: PriorKind) -> Decoder:
-    """A copy of the model that samples from another prior."""
-    if training is None or not isinstance(model, VectorAutoencoder):
-        raise LatentiaError("--prior needs an AE or VAE, and its training images as --train.")
-    refitted = copy.deepcopy(model)
-    refitted.set_prior(fit_prior(_latents(bench, model, training), kind))
-    bench.notes.append(f"Samples are from a refitted prior: {refitted.facts()['prior']}.")
+def with_prior(
+    bench: Bench, model: Decoder, images: ImageSet | None, kind: PriorKind, limit: int | None = None
+) -> Decoder:
+    """A copy of the model that samples from a prior fitted to the images' codes."""
+    if images is None or not isinstance(model, VectorAutoencoder | FirstStage):
+        raise LatentiaError(
+            "--prior needs an AE, VAE or first stage, and its training images as --train."
+        )
+    refitted = model.sharing({}) if isinstance(model, FirstStage) else copy.deepcopy(model)
+    refitted.set_prior(fit_prior(_latents(bench, model, images, limit), kind))
     return refitted

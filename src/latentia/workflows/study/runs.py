@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from latentia.analysis.scores.judges import Judges
 from latentia.config.base import Config, Settings
 from latentia.config.evaluation import Evaluation
-from latentia.config.resolve import plan_run
+from latentia.config.resolve import BUILT_ON_A_MODEL, plan_run
 from latentia.config.study import Study, Training, Variant
 from latentia.config.training import FREE_ON_RESUME, RunConfig
 from latentia.core import Decoder
@@ -92,19 +92,21 @@ class Runner:
 
     def _plan(self, training: Training, seeding: Settings) -> Run:
         base, origin = None, ""
-        if training.train == "encoder":
-            if isinstance(training.model, Training):
-                first = self._plan(training.model, seeding)
-                with self._lock(first, wait=True):
-                    self._train(first)
-                base, origin = self._load(first.folder), first.folder.name
-            else:
-                beside = self.root / training.model
-                path = locate(beside if beside.exists() else training.model)
-                base, origin = self._load(path), _checksum([Source(path.name, path)])
+        model = training.model or ("faces64" if training.train == "encoder" else None)
+        if isinstance(model, Training) and training.train in BUILT_ON_A_MODEL:
+            first = self._plan(model, seeding)
+            with self._lock(first, wait=True):
+                self._train(first)
+            base, origin = self._load(first.folder), first.folder.name
+        elif isinstance(model, str) and training.train in BUILT_ON_A_MODEL:
+            beside = self.root / model
+            path = locate(beside if beside.exists() else model)
+            base, origin = self._load(path), _checksum([Source(path.name, path)])
         asked = training.run | (seeding if training.follows_seed else {})
         config = plan_run(training.train, asked, base.config if base else None)
-        shaping = _essence(config, set(FREE_ON_RESUME - {"steps", "prior", "corrections"}))
+        shaping = _essence(
+            config, set(FREE_ON_RESUME - {"steps", "prior", "corrections", "sampling"})
+        )
         key = digest([training.train, shaping, origin, self._checksums[0]])
         return Run(self.out / "runs" / f"{training.train}-seed{config.seed}-{key}", config, base)
 

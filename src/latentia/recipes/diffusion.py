@@ -1,0 +1,121 @@
+"""A diffusion prior on a frozen first stage, whose latents are encoded once."""
+
+import copy
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.optim import AdamW
+
+from latentia.config.diffusion_runs import DiffusionRun
+from latentia.config.latent_diffusion import Sampling
+from latentia.core import Code
+from latentia.core.codec import checksum
+from latentia.errors import LatentiaError
+from latentia.files import write_whole
+from latentia.images.dataset import ImageSet
+from latentia.models.diffusion import DiffusionPrior
+from latentia.models.first_stage import FirstStage
+from latentia.networks.diffusion import new_scheduler
+from latentia.training.recipe import Phase, Recipe, Terms, Track, update_average
+
+_CACHE_PIXELS = 512**2
+_PREVIEW_STEPS = 20
+
+
+class DiffusionRecipe(Recipe):
+    """Keeps a prior and its moving average, which is the result."""
+
+    def __init__(self, run: DiffusionRun, first: FirstStage) -> None:
+        super().__init__()
+        self.run = run
+        # In a list, which keeps the frozen stage out of the checkpoint.
+        self._first = [first.at_size(run.size)]
+        self.prior = DiffusionPrior(run.denoiser, *self._first[0].latent_shape[:2])
+        self.averaged = copy.deepcopy(self.prior).requires_grad_(False).eval()
+        self._scheduler = new_scheduler(run.denoiser, "ddpm")
+        self._predict: Callable[..., Any] = self.prior.unet.__call__
+        self._latents: Any = None
+
+    def prepare(self, data: ImageSet, folder: Path, track: Track) -> None:
+        first = self._first[0].to(self.prior.scale.device)
+        name = f"{checksum(first.vae.state_dict())}-{data.fingerprint[:16]}-{1 + self.run.flip}"
+        path = folder / f"latents-{name}.npy"
+        if not path.exists():
+            _write_latents(path, first, data, self.run.flip, track)
+        self._latents = np.load(path, mmap_mode="r")
+        shift, spread = _statistics(self._latents, self.run.centre)
+        if not 0 < spread < float("inf"):
+            raise LatentiaError("The images' latents do not vary. Give images that differ.")
+        for prior in (self.prior, self.averaged):
+            prior.shift.copy_(shift)
+            prior.scale.fill_(1 / spread)
+
+    def inputs(self, data: ImageSet, indices: Sequence[int], mirrored: Tensor) -> Tensor:
+        return torch.from_numpy(self._latents[list(indices), mirrored.long().numpy()])
+
+    def phases(self) -> list[Phase]:
+        optimizer = AdamW(self.prior.parameters(), self.run.learning_rate, fused=True)
+        return [Phase("diffusion", optimizer, self._loss, pieces=self.run.accumulate)]
+
+    def speed_up(self) -> None:
+        self._predict = torch.compile(self.prior.unet.__call__, dynamic=False)
+
+    def _loss(self, latent: Tensor, step: int) -> Terms:
+        shape, clean = self.run.denoiser, self.prior.standardised(latent)
+        noise = torch.randn_like(clean)
+        times = torch.randint(shape.timesteps, (len(clean),), device=clean.device)
+        prediction = self._predict(self._scheduler.add_noise(clean, noise, times), times).sample
+        wanted = (
+            noise
+            if shape.predicts == "epsilon"
+            else self._scheduler.get_velocity(clean, noise, times)
+        )
+        distance = F.l1_loss if self.run.loss == "l1" else F.mse_loss
+        return {self.run.loss: distance(prediction.float(), wanted)}
+
+    def finish_step(self, step: int) -> None:
+        half_life = self.run.average_images / self.run.batch_size
+        update_average(self.averaged, self.prior, half_life, step)
+
+    def result(self) -> FirstStage:
+        run, first = self.run, self._first[0]
+        own = {"denoiser": run.denoiser, "sampling": run.sampling, "card": run.card, "prior": None}
+        model = first.sharing(own)
+        model.diffusion, model.directions = self.averaged, first.directions
+        return model
+
+    def preview(self, images: Tensor) -> list[Tensor]:
+        steps = Sampling(steps=min(_PREVIEW_STEPS, self.run.denoiser.timesteps))
+        latents = self.averaged.sample(16, torch.Generator().manual_seed(0), 1.0, steps)
+        made = torch.cat([self._first[0].decode(Code(x)) for x in latents.split(1)])
+        return list(made.split(8))
+
+
+@torch.no_grad()
+def _write_latents(path: Path, first: FirstStage, data: ImageSet, flip: bool, track: Track) -> None:
+    """(images, 1 or 2, ...): a mirrored image's latent is not the mirrored latent."""
+    step = max(1, min(64, _CACHE_PIXELS // first.size**2))
+    shape, starts = (len(data), 1 + flip, *first.latent_shape), range(0, len(data), step)
+    with write_whole(path) as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for start in track(starts, "Encoding", len(starts)):
+            images = data.batch(range(start, min(start + step, len(data))))
+            views = [first.encode(x).latent for x in (images, images.flip(3))[: 1 + flip]]
+            file.write(torch.stack(views, 1).cpu().numpy().astype("<f4").tobytes())
+
+
+def _statistics(latents: Any, centre: bool) -> tuple[Tensor, float]:
+    """Each channel's mean if `centre`, else zeros; and the standard deviation that is left."""
+    sums = np.zeros((2, latents.shape[2]))
+    for views in latents:
+        values = views.astype(np.float64)
+        sums += [values.mean((0, 2, 3)), np.square(values).mean((0, 2, 3))]
+    means, squares = sums / len(latents)
+    variance = (squares - means**2).mean() if centre else squares.mean() - means.mean() ** 2
+    return torch.from_numpy(means * centre)[:, None, None], float(max(variance, 0) ** 0.5)

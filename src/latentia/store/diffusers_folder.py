@@ -1,0 +1,110 @@
+"""Folders in diffusers' layout: reading an AutoencoderKL, and writing one or a pipeline."""
+
+import json
+import shutil
+import uuid
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from latentia.config.latent_diffusion import KlConfig
+from latentia.core import Decoder
+from latentia.errors import LatentiaError
+from latentia.models.build import build_model
+from latentia.models.first_stage import FirstStage
+from latentia.networks.diffusion import diffusers, new_first_stage, new_scheduler
+from latentia.store.container import prefixed, require_finite
+
+CONFIG = "config.json"
+WEIGHTS = ("diffusion_pytorch_model.safetensors", "diffusion_pytorch_model.bin")
+# A pipeline keeps its autoencoder in a folder of its own.
+PLACES = ("", "vae/", "vqvae/")
+_SHAPE = {
+    "widths": "block_out_channels",
+    "blocks": "layers_per_block",
+    "groups": "norm_num_groups",
+    "channels": "latent_channels",
+    "attention": "mid_block_add_attention",
+}
+
+
+def read_first_stage(folder: Path) -> Decoder:
+    kind = diffusers().AutoencoderKL
+    try:
+        name = json.loads((folder / CONFIG).read_bytes()).get("_class_name")
+        if name != "AutoencoderKL":
+            raise LatentiaError(f"{folder} holds a {name}, and Latentia reads only AutoencoderKL.")
+        vae, found = kind.from_pretrained(
+            folder, low_cpu_mem_usage=False, output_loading_info=True, local_files_only=True
+        )
+        if found["missing_keys"] or found["unexpected_keys"]:
+            raise KeyError
+        config = _config({k: x for k, x in vae.config.items() if not k.startswith("_")}, folder)
+    except (OSError, LookupError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+        raise LatentiaError(
+            f"{folder} holds a damaged AutoencoderKL, or weights that do not fit its {CONFIG}; "
+            "fetch both again."
+        ) from error
+    require_finite(vae.state_dict(), folder)
+    return build_model(config, prefixed(vae.state_dict(), "vae."))
+
+
+def _config(arguments: dict[str, Any], folder: Path) -> KlConfig:
+    if (arguments["in_channels"], arguments["out_channels"]) != (3, 3):
+        raise LatentiaError(f"{folder} holds an autoencoder of other than colour pictures.")
+    known = signature(diffusers().AutoencoderKL).parameters
+    size = arguments.pop("sample_size")
+    return KlConfig.model_validate(
+        {
+            "first_stage": {ours: arguments.pop(theirs) for ours, theirs in _SHAPE.items()},
+            "size": size if isinstance(size, int) else min(size),
+            "scaling_factor": arguments.pop("scaling_factor"),
+            "imported": json.loads(json.dumps({k: x for k, x in arguments.items() if k in known})),
+            "card": {"description": "An imported AutoencoderKL.", "licence": "See its model card."},
+        }
+    )
+
+
+def write_folder(model: FirstStage, out: Path) -> None:
+    """A first stage as an AutoencoderKL; with a diffusion prior, both as an LDMPipeline."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise LatentiaError(f"{out} exists and is not an empty folder. Choose another --out.")
+    config, prior = model.config, model.diffusion
+    if prior:
+        config = config.model_copy(update={"scaling_factor": float(prior.scale)})
+    saved = new_first_stage(config)
+    saved.load_state_dict(model.vae.state_dict())
+    if prior:
+        _centre(saved, prior.shift.flatten())
+        scheduler = new_scheduler(prior.shape, config.sampling.sampler)
+        saved = diffusers().LDMPipeline(saved, prior.unet, scheduler)
+    partial = out.absolute().with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        # safetensors takes only tensors that lie in order.
+        for network in (saved.vqvae, saved.unet) if prior else (saved,):
+            network.to(memory_format=torch.contiguous_format)
+        saved.save_pretrained(partial)
+        partial.replace(out)
+    except (OSError, SafetensorError) as error:
+        raise LatentiaError(
+            f"{out} could not be written: {error}. Choose another place."
+        ) from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+@torch.no_grad()
+def _centre(vae: Any, shift: Tensor) -> None:
+    """Make latents less `shift` the autoencoder's own, since the pipeline only scales them."""
+    if vae.post_quant_conv is None:
+        vae.post_quant_conv = nn.Conv2d(len(shift), len(shift), 1)
+        nn.init.dirac_(vae.post_quant_conv.weight)
+        nn.init.zeros_(vae.post_quant_conv.bias)
+    (vae.quant_conv or vae.encoder.conv_out).bias[: len(shift)] -= shift
+    vae.post_quant_conv.bias += vae.post_quant_conv.weight.flatten(1) @ shift
+    unshifted = dict.fromkeys(("shift_factor", "latents_mean", "latents_std"))
+    vae.register_to_config(use_post_quant_conv=True, **unshifted)
