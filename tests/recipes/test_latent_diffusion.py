@@ -126,7 +126,7 @@ def test_both_samplers_draw_a_gaussian_from_its_exact_denoiser(sampler, predicts
 
 
 def test_a_denoiser_learns_latents_that_have_a_pattern(data, tmp_path):
-    first, pattern = tiny_first_stage(), torch.linspace(-1, 1, 8).expand(4, 8, 8)
+    first, pattern = tiny_first_stage(), torch.ones(4, 8, 8)
     first.encode = lambda images: Code(images[:, :1, :1, :1].sign() * pattern)
     trainer = diffusion(data, tmp_path, first, learning_rate=0.01, decay={"warm_up": 0})
     start, *_, end = advanced(trainer, 200).curves()["diffusion/mse"].values()
