@@ -6,7 +6,7 @@ import pytest
 import torch
 from support import TINY_STAGE, fill, tiny_first_stage
 
-from latentia import Code, LatentiaError
+from latentia import LatentiaError
 from latentia.config.latent_diffusion import DenoiserShape, KlConfig, Sampling
 from latentia.config.resolve import plan_run
 from latentia.images.dataset import ImageSet
@@ -18,6 +18,8 @@ from latentia.recipes.first_stage import FirstStageRecipe, adaptive_weight
 from latentia.training.loop import Trainer
 
 COMMON = {"size": 16, "batch_size": 4, "precision": "float32"}
+# The share of the variance that is still signal at each timestep.
+KEPT = torch.from_numpy(np.cumprod(1 - np.linspace(0.0015**0.5, 0.0155**0.5, 1000) ** 2))
 
 
 @pytest.fixture
@@ -108,11 +110,10 @@ def test_the_scale_is_measured_kept_on_resume_and_undone(data, tmp_path, monkeyp
 @pytest.mark.parametrize("sampler", ["ddim", "ddpm"])
 def test_both_samplers_draw_a_gaussian_from_its_exact_denoiser(sampler, predicts):
     prior = DiffusionPrior(DenoiserShape(**TINY_STAGE, predicts=predicts), 2, 2)
-    kept = torch.from_numpy(np.cumprod(1 - np.linspace(0.0015**0.5, 0.0155**0.5, 1000) ** 2))
 
     def exact(x, time):
         """For standardised latents of N(0, 1.5²)."""
-        signal, noise = kept[time].sqrt(), (1 - kept[time]).sqrt()
+        signal, noise = KEPT[time].sqrt(), (1 - KEPT[time]).sqrt()
         share = x / (2.25 * signal**2 + noise**2)
         velocity = signal * noise * (1 - 2.25) * share
         return types.SimpleNamespace(sample=noise * share if predicts == "epsilon" else velocity)
@@ -125,12 +126,24 @@ def test_both_samplers_draw_a_gaussian_from_its_exact_denoiser(sampler, predicts
     assert drawn.std().item() == pytest.approx(3, rel=0.06)
 
 
-def test_a_denoiser_learns_latents_that_have_a_pattern(data, tmp_path):
-    first, pattern = tiny_first_stage(), torch.ones(4, 8, 8)
-    first.encode = lambda images: Code(images[:, :1, :1, :1].sign() * pattern)
-    trainer = diffusion(data, tmp_path, first, learning_rate=0.01, decay={"warm_up": 0})
-    start, *_, end = advanced(trainer, 200).curves()["diffusion/mse"].values()
-    assert end < 0.5 * start
+@pytest.mark.parametrize("predicts", ["epsilon", "v_prediction"])
+def test_the_exact_denoiser_of_one_latent_has_no_loss(data, tmp_path, predicts):
+    trainer = diffusion(data, tmp_path, denoiser=TINY_STAGE | {"predicts": predicts})
+    latent = 3 + torch.randn(4, 8, 8)
+    clean = trainer.recipe.prior.standardised(latent)
+
+    def exact(x, times):
+        signal, noise = (y[times, None, None, None].sqrt().float() for y in (KEPT, 1 - KEPT))
+        added = (x - signal * clean) / noise
+        velocity = signal * added - noise * clean
+        return types.SimpleNamespace(sample=added if predicts == "epsilon" else velocity)
+
+    def loss():
+        return trainer.phases[0].loss(latent.expand(64, -1, -1, -1), 0)["mse"]
+
+    assert loss() > 0.5
+    trainer.recipe.prior.unet.forward = exact
+    assert loss() < 1e-6
 
 
 def test_the_paper_presets_have_the_published_sizes_and_schedule():
