@@ -1,5 +1,9 @@
-"""The error for failures that a user can mend."""
+"""The errors for failures that a user can mend."""
 
 
 class LatentiaError(Exception):
     """An expected failure. Its message names the file, the cause and the mend."""
+
+
+class Unavailable(LatentiaError):
+    """A package or a network's weights are absent, and cannot be downloaded."""

@@ -140,7 +140,9 @@ def test_the_adversarial_loss_starts_from_a_pickles_discriminator(shared, tmp_pa
     options = ["--preset", "quick-hyperinverter", "--config", tmp_path / "run.toml"]
     options += ["--batch-size", 2, "--model", model_file, "--out", tmp_path / "run"]
     command = ["train", "encoder", fill(tmp_path / "data", 4), *options]
-    assert "last stage starts at step 2, so it is untrained" in run(*command, "--steps", 2).stderr
+    assert (
+        "last stage starts at step 2, so it stays untrained" in run(*command, "--steps", 2).stderr
+    )
     name, original = "image_judge.discriminator.fc.weight", import_discriminator(pickle).fc.weight
 
     def saved():

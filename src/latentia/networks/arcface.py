@@ -8,10 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
-from latentia.errors import LatentiaError
+from latentia.errors import LatentiaError, Unavailable
 from latentia.networks.backbones import Backbone, published_name
 from latentia.networks.layers import resize
-from latentia.networks.pretrained import Unavailable
 
 
 class ArcFace(nn.Module):

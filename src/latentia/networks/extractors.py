@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
-from latentia.errors import LatentiaError
+from latentia.errors import LatentiaError, Unavailable
 from latentia.networks.extras import needs_extra
-from latentia.networks.pretrained import Unavailable, imagenet_scale
+from latentia.networks.pretrained import imagenet_scale
 
 DINO = "facebook/dinov2-small"
 DINO_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from latentia.networks.pretrained import Unavailable
+from latentia.errors import Unavailable
 
 
 @contextmanager

@@ -12,13 +12,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from latentia.errors import LatentiaError
+from latentia.errors import LatentiaError, Unavailable
 
 _SETTING = "perceptual_file in the --config file"
-
-
-class Unavailable(LatentiaError):
-    """A network's weights were not given, and cannot be downloaded."""
 
 
 def _load_weights(network: nn.Module, name: str, file: str | None, option: str = _SETTING) -> None:

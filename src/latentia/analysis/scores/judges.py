@@ -12,10 +12,10 @@ from latentia.analysis.scores.distances import NEIGHBOURS
 from latentia.analysis.scores.features import KEPT
 from latentia.config.evaluation import Evaluation
 from latentia.core.devices import pick_device
-from latentia.errors import LatentiaError
+from latentia.errors import LatentiaError, Unavailable
 from latentia.networks.arcface import ArcFace
 from latentia.networks.extractors import Dino, Extractor, Inception
-from latentia.networks.pretrained import Lpips, Unavailable
+from latentia.networks.pretrained import Lpips
 
 Network = TypeVar("Network", bound=nn.Module)
 Pair = Callable[[Tensor, Tensor], Tensor]

@@ -130,20 +130,16 @@ class InversionRecipe(Recipe):
     def result(self) -> Inverter:
         return self.model
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
-        last = (len(self.stages) - 1) * self.run.stage_steps
-        if not final or self.run.steps > last:
-            return []
-        return [
-            f"The encoder's last stage starts at step {last}, so it is untrained. "
-            "Ask for more steps, or start again with a lower stage_steps."
-        ]
-
     def remarks(self, data: ImageSet, step: int) -> list[str]:
-        run = self.run
-        if step or not (run.losses.identity and run.arcface_file) or run.card.faces:
-            return []
-        return ["DINOv2 serves for identity. ArcFace needs aligned faces, and card.faces = true."]
+        run, notes = self.run, []
+        if not step and run.steps <= (last := (len(self.stages) - 1) * run.stage_steps):
+            notes.append(
+                f"The encoder's last stage starts at step {last}, so it stays untrained. "
+                "Ask for more steps, or set a lower stage_steps."
+            )
+        if not step and run.losses.identity and run.arcface_file and not run.card.faces:
+            notes.append("DINOv2 serves for identity. ArcFace needs faces, and card.faces = true.")
+        return notes
 
     def preview(self, images: Tensor) -> list[Tensor]:
         """The images, their reconstructions, and those from the latent alone."""
