@@ -9,8 +9,9 @@ RUN := runs/faces64
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
 
+# Most tests are too small to use a second thread. By file, the gigabyte checkpoints never overlap.
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
