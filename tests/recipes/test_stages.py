@@ -5,14 +5,15 @@ from typing import get_args
 
 import pytest
 import torch
-from support import TINY_ENCODER, fill, run, tiny_model
+from support import TINY_ENCODER, TINY_GENERATOR, fill, run, tiny_model
 
 import latentia
 from latentia import LatentiaError
-from latentia.config.networks import EncoderKind
+from latentia.config.networks import EncoderKind, ModelConfig
 from latentia.config.resolve import encoder_run
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
+from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.extractors import Dino
 from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.store.importers import import_discriminator
@@ -89,6 +90,16 @@ def test_every_family_takes_both_papers_losses_and_resumes_exactly(data, kind):
     assert {"encoder/greg", "encoder/edit_jacobian"} <= whole.curves().keys()
     theirs = resumed.recipe.state_dict()
     assert all(x.equal(theirs[name]) for name, x in whole.recipe.state_dict().items())
+
+
+@pytest.mark.parametrize("kind", get_args(EncoderKind))
+def test_every_family_trains_for_a_generator_larger_than_its_input(tmp_path, kind):
+    generator = StyleGAN2(ModelConfig(generator=TINY_GENERATOR | {"widths": [8] * 5}))
+    shape = {"preset": f"quick-{kind}", "encoder": TINY_ENCODER | SIZES, "stage_steps": 1}
+    side = encoder_run(shape, generator.config).encoder.reads(64)
+    data = ImageSet(find_images([fill(tmp_path, 4)]), side, pytest.fail)
+    trainer = trainer_for(data, generator, **shape, manipulation={"kind": "ours"})
+    assert "encoder" in parts(changed_by(trainer, 2))
 
 
 def test_each_stage_starts_its_decay_afresh(data):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from latentia.training.folder import MODEL_FILE
 Name = str | PathLike[str]
 BUNDLED = Path(__file__).parents[1] / "bundled"
 _FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
-# What makes a folder or a repository a model, in the order tried.
+# What makes a folder a model, in the order tried.
 _FILES = (MODEL_FILE, *(place + file for place in PLACES for file in WEIGHTS))
 
 
@@ -47,12 +46,19 @@ def locate(name: Name) -> Path:
 def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    for file in _FILES:
-        # The hub's client raises its HTTP library's types too.
-        with suppress(Exception):
-            if file != MODEL_FILE:
-                hf_hub_download(name, file.removesuffix(Path(file).name) + CONFIG)
+    def fetched(file: str) -> Path | None:
+        try:
             return Path(hf_hub_download(name, file))
+        except Exception:  # The hub's client raises its HTTP library's types too.
+            return None
+
+    if ours := fetched(MODEL_FILE):
+        return ours
+    theirs = (
+        fetched(place + file) for place in PLACES if fetched(place + CONFIG) for file in WEIGHTS
+    )
+    if found := next(filter(None, theirs), None):
+        return found
     raise LatentiaError(
         f"{name} is not on this computer, and Hugging Face gave no {MODEL_FILE} or AutoencoderKL "
         "for it. Check the name and the connection."

@@ -101,6 +101,6 @@ def assemble(
         faces=bool(re.search("ffhq|celeb|face|toonify", dataset)) and "afhq" not in dataset,
     )
     config = ModelConfig(generator=generator.shape, encoder=encoder, card=card)
-    start = torch.zeros(generator.latent_shape) + (0 if start is None else start)
+    start = torch.zeros(generator.latent_shape) + (0 if start is None else start.squeeze())
     starts = rename({"latent_avg": start}, [(".+", "start")])
     return build_model(config, prefixed(generator.state_dict(), "generator.") | state | starts)
