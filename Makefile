@@ -60,5 +60,5 @@ runs/data/fashion_test.zip: | .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev,diffusion,scores]"
+	$(BIN)/pip install --quiet --editable ".[dev,diffusion,editor,scores]"
 	touch $@

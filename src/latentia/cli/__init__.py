@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from latentia.cli import diagnose, directions, findings, models, pictures, scores, train
+from latentia.cli import diagnose, directions, editor, findings, models, pictures, scores, train
 
 app = Typer(
     help="Turn images into codes that can be edited and sampled.",
@@ -12,6 +12,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 app.add_typer(pictures.app)
+app.add_typer(editor.app)
 app.add_typer(diagnose.app)
 app.add_typer(findings.app)
 app.add_typer(scores.app)

@@ -134,3 +134,38 @@ def interpolate(
     with terminal() as reporter:
         codec = reading(open_model(model, device), refine)
         reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned))
+
+
+@app.command()
+def sweep(
+    out: Annotated[Path, Option(help="A strip ending in .png, or an animation ending in .gif.")],
+    images: Annotated[
+        list[Path] | None, Argument(help="One photo to edit, several to blend, or none.")
+    ] = None,
+    by: Edits = None,
+    frames: Annotated[int, Option(min=2, max=100, help="From end to end.")] = 9,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Without a photo, the sample's.")] = 0,
+    model: Model = DEFAULT_MODEL,
+    aligned: Aligned = None,
+    face: Face = "largest",
+    refine: Refine = None,
+    device: Device = "auto",
+) -> None:
+    """Show an edit from its opposite to itself, or a blend of photos, in one file."""
+    from latentia.workflows.explore import export_sweep
+    from latentia.workflows.models import open_model
+
+    with terminal() as reporter:
+        export_sweep(
+            images or [],
+            out,
+            open_model(model, device),
+            by or [],
+            frames,
+            reporter,
+            seed=seed,
+            aligned=aligned,
+            face=face,
+            refine=refine,
+        )
+        reporter.wrote([out])

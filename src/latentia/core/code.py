@@ -21,8 +21,12 @@ class Code:
         return Code(self.latent + offset.to(self.latent), self.detail)
 
     def towards(self, other: Code, share: float) -> Code:
-        """The code `share` of the way along the straight line to `other`, detail included."""
-        detail = {name: x.lerp(other.detail[name], share) for name, x in self.detail.items()}
+        """The code `share` of the way along the straight line to `other`, detail included.
+
+        If only one of them has detail, as a photo beside a sample, it is left out.
+        """
+        shared = self.detail.items() if other.detail else ()
+        detail = {name: x.lerp(other.detail[name], share) for name, x in shared}
         return Code(self.latent.lerp(other.latent, share), detail)
 
     def to(self, device: torch.device | str) -> Code:

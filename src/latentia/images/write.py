@@ -12,6 +12,7 @@ from torch import Tensor
 
 from latentia.errors import LatentiaError
 from latentia.files import SOFTWARE, protect_inputs, write_whole
+from latentia.images.sheet import sheet
 
 Origin = Literal["edited", "generated"]
 
@@ -26,9 +27,35 @@ def save_png(image: Image.Image, path: Path, origin: Origin, profile: bytes | No
     """Write a picture that says how it came about, and carries no other metadata."""
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", SOFTWARE)
-    text.add_text("Description", f"This image was {origin} with a neural network.")
+    text.add_text("Description", _description(origin))
     with write_whole(path) as file:
         image.save(file, "PNG", pnginfo=text, icc_profile=profile, exif=b"", compress_level=3)
+
+
+def save_sweep(frames: Sequence[Image.Image], path: Path, origin: Origin) -> None:
+    """Write a GIF that runs there and back, or else a strip."""
+    if path.suffix.lower() != ".gif":
+        save_png(sheet([frames]), path, origin)
+        return
+    # One palette for all frames keeps what does not move from flickering.
+    palette = sheet([frames]).quantize()
+    first, *rest = (frame.quantize(palette=palette) for frame in (*frames, *frames[-2:0:-1]))
+    with write_whole(path) as file:
+        first.save(
+            file,
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=120,
+            loop=0,
+            comment=f"{SOFTWARE}: {_description(origin)}",
+        )
+
+
+def check_sweep_target(path: Path, inputs: Iterable[Path]) -> None:
+    if path.suffix.lower() not in (".png", ".gif"):
+        raise LatentiaError(f"End {path} in .png for a strip, or in .gif for an animation.")
+    _require_free([path], inputs)
 
 
 def output_paths(names: Sequence[str], folder: Path, inputs: Iterable[Path] = ()) -> list[Path]:
@@ -48,13 +75,21 @@ def output_paths(names: Sequence[str], folder: Path, inputs: Iterable[Path] = ()
                 counts[key] += 1
             reserved.add(_folded(unique))
         paths.append(folder / f"{unique}.png")
+    _require_free(paths, inputs)
+    return paths
+
+
+def _description(origin: Origin) -> str:
+    return f"This image was {origin} with a neural network."
+
+
+def _require_free(paths: Sequence[Path], inputs: Iterable[Path]) -> None:
     protect_inputs(paths, inputs)
     for path in paths:
         if path.exists() and not _is_ours(path):
             raise LatentiaError(
                 f"{path} exists and was not made by Latentia. Move it, or choose another --out."
             )
-    return paths
 
 
 def _stem(name: str) -> str:
@@ -70,7 +105,9 @@ def _folded(stem: str) -> str:
 
 def _is_ours(path: Path) -> bool:
     try:
-        with Image.open(path, formats=["PNG"]) as image:
+        with Image.open(path, formats=["PNG", "GIF"]) as image:
+            if image.format == "GIF":
+                return image.info.get("comment", b"").startswith(f"{SOFTWARE}:".encode())
             return image.info.get("Software") == SOFTWARE
     except (OSError, Image.DecompressionBombError):
         return False

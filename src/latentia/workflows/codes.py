@@ -24,7 +24,7 @@ from latentia.store.codes_file import (
     save_codes,
 )
 from latentia.workflows.batch import each_photo
-from latentia.workflows.framing import FacePicker
+from latentia.workflows.framing import FacePicker, is_cropped
 from latentia.workflows.models import at_size, batch_size, edit_offset
 from latentia.workflows.report import Reporter
 
@@ -39,8 +39,6 @@ def encode_sources(
 ) -> Iterator[tuple[list[Source], Code]]:
     """Batches of codes, each with the sources of its rows.
 
-    Unless `aligned` says, a face model aligns every picture but those of exactly its input size.
-
     Args:
         whole: Keep each picture's own size, for a model that takes any.
     """
@@ -49,8 +47,7 @@ def encode_sources(
     def crops(photo: Photo, source: Source) -> list[Tensor]:
         if whole:
             return [to_tensor(photo.to_srgb(photo.image))]
-        presumed = not model.config.card.faces or photo.image.size == (size, size)
-        if model.aspect != 1 or (presumed if aligned is None else aligned):
+        if is_cropped(model, photo, aligned):
             return [to_tensor(photo.central(size, model.aspect))]
         return [to_tensor(photo.aligned(frame, size)) for frame in pick(photo, source)]
 

@@ -52,7 +52,7 @@ def from_labels(
 
     Each keeps the columns in `holds` fixed, other than its own.
     """
-    columns = {_checked(fit.partition("=")[0]): fit.partition("=")[2] or fit for fit in fits}
+    columns = {checked_name(fit.partition("=")[0]): fit.partition("=")[2] or fit for fit in fits}
     sources = find_images(data, reporter.fail)
     names = [source.name for source in sources]
     wanted = dict.fromkeys([*columns.values(), *holds])
@@ -77,7 +77,7 @@ def from_folders(
     low: Path, high: Path, name: str, model: Codec, reporter: Reporter, aligned: bool | None = None
 ) -> dict[str, Tensor]:
     """The direction from the images in `low` towards those in `high`."""
-    _checked(name)
+    checked_name(name)
     sides = {s: side for side, path in enumerate((low, high)) for s in find_images([path])}
     encoded, latents = _encoded(list(sides), model, reporter, aligned)
     fitter = InterFaceGan(latents)
@@ -97,15 +97,19 @@ def rescaled(
     return {name: one_deviation(x, latents) for name, x in model.directions.items()}
 
 
-def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
-    """The prior's leading components, as NAME0, NAME1…, acting on the rows FIRST-LAST."""
+def components(model: Decoder, count: int, layers: str | None) -> list[Tensor]:
+    """At most `count` leading components of the prior, acting on the rows FIRST-LAST."""
     if layers:
-        found = ganspace(prior_latents(model), count, _rows(model, layers))
-    else:
-        found = leading_directions(model, count)
+        return ganspace(prior_latents(model), count, _rows(model, layers))
+    return leading_directions(model, count)
+
+
+def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
+    """The prior's leading components, as NAME0, NAME1…"""
+    found = components(model, count, layers)
     if len(found) < count:
         raise LatentiaError(f"The model's codes have only {len(found)} components. Ask for fewer.")
-    return {_checked(f"{name}{index}"): direction for index, direction in enumerate(found)}
+    return {checked_name(f"{name}{index}"): direction for index, direction in enumerate(found)}
 
 
 def from_files(
@@ -120,7 +124,7 @@ def from_files(
     for file in files:
         directions, components = read_directions(file, model)
         for index, direction in enumerate(directions[:count] * kept):
-            label = _checked(f"{name or 'pc'}{index}" if components else name or file.stem)
+            label = checked_name(f"{name or 'pc'}{index}" if components else name or file.stem)
             if label in found:
                 raise LatentiaError(f"Two directions would be called {label}. Import them in turn.")
             found[label] = one_deviation(direction, latents)
@@ -135,7 +139,9 @@ def _rows(model: Decoder, layers: str) -> slice:
     last = model.latent_shape[0] - 1
     match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers)
     if not match or not int(match[1]) <= int(match[2] or match[1]) <= last:
-        raise LatentiaError(f"--layers is {layers!r}; give a range within 0-{last}, such as 0-3.")
+        raise LatentiaError(
+            f"The layers are {layers!r}; give a range within 0-{last}, such as 0-3."
+        )
     return slice(int(match[1]), int(match[2] or match[1]) + 1)
 
 
@@ -149,7 +155,7 @@ def _encoded(
     return encoded, torch.cat([latent for _, latent in batches])
 
 
-def _checked(name: str) -> str:
+def checked_name(name: str) -> str:
     if not name or name != name.strip() or not name.isprintable():
         raise LatentiaError(f"{name!r} cannot name a direction. Use a word, such as smile.")
     return name

@@ -29,11 +29,16 @@ class EncodedFace:
         self._before = self._render(self.code)
 
     @torch.no_grad()
-    def edited(self, offset: Tensor, onto: Image.Image) -> Image.Image:
-        """`onto`, which is the photo or an earlier edit of it, with this face moved by `offset`."""
+    def edited(self, offset: Tensor, onto: Image.Image, frame: Frame | None = None) -> Image.Image:
+        """`onto`, which is the photo or an earlier edit of it, with this face moved by `offset`.
+
+        Args:
+            frame: The face's place in `onto`, if that has been cropped or shrunk.
+        """
         if not offset.any():
             return onto
-        return paste_change(onto, self.frame, self._before, self._render(self.code.moved(offset)))
+        after = self._render(self.code.moved(offset))
+        return paste_change(onto, frame or self.frame, self._before, after)
 
     def _render(self, code: Code) -> Tensor:
         return to_tensor(self.photo.from_srgb(to_image(self.model.decode(code)[0])))

@@ -4,6 +4,7 @@ import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from latentia.core import Codec
 from latentia.errors import LatentiaError
 from latentia.images.alignment import Frame
 from latentia.images.read import Photo
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
 
 class NoDetector(LatentiaError):
     """The detector is missing, so no later photo would fare better."""
+
+
+def is_cropped(model: Codec, photo: Photo, aligned: bool | None = None) -> bool:
+    """Unless `aligned` says, a face model aligns every picture but those of its input size."""
+    presumed = not model.config.card.faces or photo.image.size == (model.input_size,) * 2
+    return model.aspect != 1 or (presumed if aligned is None else aligned)
 
 
 class FacePicker:
@@ -44,8 +51,12 @@ class FacePicker:
                 "Connect once, or pass --aligned for faces that are already cropped."
             ) from error
 
+    def find(self, photo: Photo) -> list[Frame]:
+        """Every face, from left to right."""
+        return self._finder(photo.image)
+
     def __call__(self, photo: Photo, source: Source) -> list[Frame]:
-        frames = self._finder(photo.image)
+        frames = self.find(photo)
         if not frames:
             raise LatentiaError(
                 f"No face was found in {source}. If it is already cropped, pass --aligned."

@@ -1,0 +1,67 @@
+"""The web editor, and the results of its preference studies."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model
+from latentia.cli.terminal import printable, terminal
+from latentia.errors import LatentiaError
+
+app = Typer()
+
+
+@app.command()
+def serve(
+    model: Model = DEFAULT_MODEL,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 7860,
+    host: Annotated[
+        str, Option(help="0.0.0.0 lets in everyone who can reach this computer.")
+    ] = "127.0.0.1",
+    out: Annotated[
+        Path | None,
+        Option(help="The model file for saved directions; by default NAME-directions.safetensors."),
+    ] = None,
+    study: Annotated[
+        tuple[Path, Path] | None,
+        Option(metavar="FIRST SECOND", help="Hold a preference study of two folders instead."),
+    ] = None,
+    votes: Annotated[Path, Option(help="Where the study's votes are kept.")] = Path("votes.sqlite"),
+    question: Annotated[str | None, Option(help="What the study's voters are asked.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Open the web editor, or a preference study."""
+    from latentia.editor.server import serving
+
+    with terminal() as reporter:
+        if question and not study:
+            raise LatentiaError("--question is for a study. Give its folders with --study.")
+        with serving(host, port, reporter) as server:
+            if study:
+                from latentia.editor.voting import voting_page
+                from latentia.workflows.preference.poll import Poll
+
+                server.run(voting_page(Poll(*study, votes, reporter, question)))
+            else:
+                from latentia.editor.page import editor_page
+                from latentia.workflows.studio import Studio
+
+                server.run(editor_page(Studio(model, device, out), server.visits))
+
+
+@app.command("votes")
+def votes_(
+    file: Annotated[Path, Argument(help="A study's votes, or a table of counts.")] = Path(
+        "votes.sqlite"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Report a preference study: shares and binomial tests."""
+    from latentia.workflows.preference.results import study_results, summary
+
+    with terminal():
+        results = study_results(file)
+        lines = map(printable, summary(results))
+        echo(json.dumps(results, indent=2) if as_json else "\n".join(lines))

@@ -1,0 +1,96 @@
+"""Pictures from around a latent space: samples, blends, mixed styles and sweeps."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from latentia.core import Code, Decoder
+from latentia.errors import LatentiaError
+from latentia.images.read import read_photo
+from latentia.images.sources import find_images
+from latentia.images.write import check_sweep_target, save_sweep, to_image
+from latentia.workflows.codes import encode_sources
+from latentia.workflows.framing import FacePicker, is_cropped
+from latentia.workflows.models import edit_offset, reading
+from latentia.workflows.report import Reporter
+from latentia.workflows.retouch import Retouch
+
+
+@torch.no_grad()
+def render(model: Decoder, code: Code) -> Image.Image:
+    return to_image(model.decode(code.to(model.device))[0])
+
+
+@torch.no_grad()
+def drawn(model: Decoder, seed: int, count: int, truncation: float = 1.0) -> list[Code]:
+    """The codes of the pictures that `sample` writes for this seed."""
+    rng = torch.Generator().manual_seed(seed)
+    return [Code(model.sample(1, rng, truncation)) for _ in range(count)]
+
+
+def mixed(coarse: Code, fine: Code, row: int) -> Code:
+    """The rows before `row` from one W+ code, with its detail, and the rest from another."""
+    return Code(torch.cat((coarse.latent[:, :row], fine.latent[:, row:]), 1), coarse.detail)
+
+
+def both_ways(show: Callable[[float], Image.Image], count: int) -> list[Image.Image]:
+    """Pictures of an edit's shares, from its opposite to itself."""
+    return [show(float(share)) for share in np.linspace(-1, 1, count)]
+
+
+def swept(model: Decoder, code: Code, offset: Tensor, count: int) -> list[Image.Image]:
+    return both_ways(lambda share: render(model, code.moved(share * offset)), count)
+
+
+def blended(model: Decoder, codes: Sequence[Code], count: int) -> list[Image.Image]:
+    """`count` pictures from each code to the next, both ends included."""
+    shares = np.linspace(0, 1, count)[1:]
+    between = (a.towards(b, float(share)) for a, b in pairwise(codes) for share in shares)
+    return [render(model, code) for code in (codes[0], *between)]
+
+
+MOST_FRAMES = 200
+
+
+def export_sweep(
+    inputs: Sequence[Path],
+    out: Path,
+    model: Decoder,
+    edits: Sequence[str],
+    count: int,
+    reporter: Reporter,
+    *,
+    seed: int = 0,
+    aligned: bool | None = None,
+    face: str = "largest",
+    refine: int | None = None,
+) -> None:
+    """Sweep one photo, or the sample of `seed`, through `edits`; or blend several photos."""
+    sources = find_images(inputs)
+    check_sweep_target(out, {source.path for source in sources})
+    if bool(edits) == (len(sources) > 1) or face == "all":
+        raise LatentiaError("Sweep one face with --by, or blend two or more pictures without it.")
+    if (len(sources) - 1) * (count - 1) >= MOST_FRAMES:
+        raise LatentiaError(f"A sweep has at most {MOST_FRAMES} frames. Try `interpolate`.")
+    offset = edit_offset(model, edits)
+    if not sources:
+        frames = swept(model, drawn(model, seed, 1)[0], offset, count)
+    elif edits:
+        codec, photo = reading(model, refine), read_photo(sources[0])
+        cropped = is_cropped(codec, photo, aligned)
+        found = [] if cropped else FacePicker(face, reporter)(photo, sources[0])
+        retouch = Retouch(codec, photo, found)
+        retouch.move(offset)
+        frames = both_ways(retouch.preview, count)
+    else:
+        batches = encode_sources(sources, reading(model, refine), reporter, aligned, face)
+        codes = [code[n : n + 1] for _, code in batches for n in range(len(code))]
+        if len(codes) < 2:
+            raise LatentiaError("A blend needs two or more pictures. Give another.")
+        frames = blended(model, codes, count)
+    save_sweep(frames, out, "edited" if sources else "generated")

@@ -1,0 +1,1 @@
+"""Blind comparisons of two folders of results."""
