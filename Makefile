@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 RUN := runs/faces64
 
-.PHONY: demo test lint faces64 faces64-scores studies
+.PHONY: demo test lint faces64 faces64-scores studies benchmarks benchmark-gpu
 
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
@@ -54,6 +54,15 @@ studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \
 	done
 	$(BIN)/latentia study studies/comparison-fashion.toml --data runs/data --out runs/studies
+
+# On a machine that does nothing else.
+benchmarks: .venv/installed
+	$(BIN)/python benchmarks/cpu.py
+	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
+	$(BIN)/python benchmarks/editor.py
+
+benchmark-gpu: .venv/installed
+	$(BIN)/python benchmarks/gpu.py
 
 runs/data/fashion_test.zip: | .venv/installed
 	$(BIN)/python studies/fashion_mnist.py runs/data

@@ -10,10 +10,20 @@ if TYPE_CHECKING:
     from latentia.analysis.scores.tensors import Scorer
     from latentia.core import Code, Codec, Decoder
     from latentia.errors import LatentiaError
+    from latentia.models.acceleration import accelerate
     from latentia.store.load import load
     from latentia.store.model_file import save_model
 
-__all__ = ["Code", "Codec", "Decoder", "LatentiaError", "Scorer", "load", "save_model"]
+__all__ = [
+    "Code",
+    "Codec",
+    "Decoder",
+    "LatentiaError",
+    "Scorer",
+    "accelerate",
+    "load",
+    "save_model",
+]
 
 _HOMES = {
     "Code": "core",
@@ -21,6 +31,7 @@ _HOMES = {
     "Decoder": "core",
     "LatentiaError": "errors",
     "Scorer": "analysis.scores.tensors",
+    "accelerate": "models.acceleration",
     "load": "store.load",
     "save_model": "store.model_file",
 }

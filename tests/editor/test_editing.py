@@ -1,6 +1,5 @@
 """The editor with the bundled model, in Chromium."""
 
-
 import pytest
 import torch
 from browsing import AFTER, changing, downloaded, drop, expect, served, shown, slide, wait_until

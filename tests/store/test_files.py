@@ -79,7 +79,7 @@ def test_hub_names_are_fetched_but_mistyped_paths_are_not(model_file, monkeypatc
 def test_codes_keep_names_and_detail_and_know_their_model(tmp_path, suffix):
     model, path = tiny_model(), tmp_path / f"codes{suffix}"
     code = model.encode(torch.rand(2, 3, 16, 16))
-    save_codes(path, [code], ["a/é.jpg", "b.png"], model)
+    save_codes(path, [(["a/é.jpg", "b.png"], code)], model)
     (read,), names = read_codes(path, model)
     assert names == ["a/é.jpg", "b.png"]
     assert read.latent.equal(code.latent) and read.detail["feature"].equal(code.detail["feature"])
@@ -90,7 +90,7 @@ def test_codes_keep_names_and_detail_and_know_their_model(tmp_path, suffix):
 def test_npy_is_a_plain_array_whose_shape_is_checked(tmp_path):
     model, path = tiny_model(), tmp_path / "codes.npy"
     latent = torch.randn(3, 6, 12)
-    save_codes(path, [Code(latent)], ["a", "b", "c"], model)
+    save_codes(path, [(["a", "b", "c"], Code(latent))], model)
     assert (np.load(path) == latent.numpy()).all()
     assert read_codes(path, model)[0][0].latent.equal(latent)
     np.save(path, np.zeros((3, 18, 512)))

@@ -4,59 +4,22 @@ import signal
 import pytest
 import torch
 from filelock import FileLock
-from support import fill, run, tiny_model
+from support import run, tiny_model
 
 import latentia
 from latentia.training.loop import Trainer
 from latentia.training.order import batch_indices
-
-TINY = "[generator]\nwidths = [16, 16, 8]\nlatent_size = 12\n"
-KINDS = {
-    "guided": ("stylegan2", TINY + "[method]\ncritics_start = 2"),
-    "adversarial": (
-        "stylegan2",
-        f"preset = 'small'\n{TINY}[method]\nr1_every = 2\naugment_target = 0\naugment_images = 40",
-    ),
-    "fse": ("encoder", "detail_ramp = 5"),
-    "e4e": ("encoder", "preset = 'quick-e4e'\nrows_start = 2\nrows_every = 2"),
-    "fine-tuned": ("encoder", "fine_tune = true\nregulariser = {kind = 'gaussian', window = 12}"),
-    "edits": ("encoder", "fine_tune = true\nmanipulation.kind = 'ours'"),
-    "the paper's edits": ("encoder", "manipulation = {kind = 'paper', warm_up = 3}"),
-    "ae with edits": ("ae", "manipulation = {kind = 'paper', warm_up = 3}"),
-    "ae": ("ae", "regulariser.window = 12"),
-    "vae": ("vae", "regulariser.kind = 'sigreg'"),
-    "vqvae2": ("vqvae2", "prior_start = 3"),
-    "two stages": ("vqvae2", "prior_start = 3\ntwo_stages = true"),
-}
+from runs import KINDS, arguments, lay_out, weights
 
 
 @pytest.fixture
-def train(tmp_path, model_file):
-    data = fill(tmp_path / "data", 12, size=(24, 20))
+def train(tmp_path):
+    lay_out(tmp_path)
 
     def train(out, steps, *more, kind="guided", extra="", fails=False):
-        command, settings = KINDS[kind]
-        (tmp_path / "run.toml").write_text(f"{settings}\n{extra}")
-        model = ["--model", model_file] if command == "encoder" else []
-        flags = [
-            "--size",
-            16,
-            "--steps",
-            steps,
-            "--batch-size",
-            4,
-            "--config",
-            tmp_path / "run.toml",
-        ]
-        return run(
-            "train", command, data, "--out", tmp_path / out, *flags, *model, *more, fails=fails
-        )
+        return run(*arguments(kind, tmp_path, out, steps, extra), *more, fails=fails)
 
     return train
-
-
-def weights(folder):
-    return (folder / "model.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -11,13 +11,16 @@ MODEL_HELP = (
     "Repeat it for published files that belong together."
 )
 
-Images = Annotated[list[Path], Argument(help="Image files, folders or zips.")]
+Images = Annotated[list[Path], Argument(help="Image files, folders, zips or tars.")]
 Model = Annotated[list[str], Option(help=MODEL_HELP)]
 OutFolder = Annotated[Path, Option("--out", help="The folder for the pictures.")]
 OutModel = Annotated[Path, Option("--out", help="The new model file, ending in .safetensors.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda…")]
 Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]
+Fast = Annotated[
+    bool, Option("--fast", help="Compile, and use bfloat16: for many images of one size on a GPU.")
+]
 Edits = Annotated[
     list[str] | None,
     Option("--by", help="NAME=STRENGTH in standard deviations, such as smile=2. Repeatable."),

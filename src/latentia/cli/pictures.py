@@ -11,6 +11,7 @@ from latentia.cli.options import (
     Device,
     Edits,
     Face,
+    Fast,
     Images,
     Model,
     OutFolder,
@@ -65,13 +66,14 @@ def encode(
     size: Side = None,
     refine: Refine = None,
     device: Device = "auto",
+    fast: Fast = False,
 ) -> None:
     """Turn images into codes."""
     from latentia.workflows.codes import encode_images
     from latentia.workflows.models import open_model, reading
 
-    with terminal() as reporter:
-        codec = reading(open_model(model, device), refine)
+    with terminal(shared=True) as reporter:
+        codec = reading(open_model(model, device, fast), refine)
         count = encode_images(images, out, codec, reporter, aligned, face, size)
         reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
 
@@ -83,13 +85,14 @@ def decode(
     by: Edits = None,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
+    fast: Fast = False,
 ) -> None:
     """Turn codes into images."""
     from latentia.workflows.codes import decode_codes
     from latentia.workflows.models import open_model
 
     with terminal() as reporter:
-        reporter.wrote(decode_codes(file, out, open_model(model, device), by or [], reporter))
+        reporter.wrote(decode_codes(file, out, open_model(model, device, fast), by or [], reporter))
 
 
 @app.command()
@@ -107,13 +110,14 @@ def sample(
     steps: Annotated[int | None, Option(help="That sampler's steps.")] = None,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
+    fast: Fast = False,
 ) -> None:
     """Draw new images from the model's prior."""
     from latentia.workflows.codes import sample_images
     from latentia.workflows.models import open_model, with_sampling
 
-    with terminal() as reporter:
-        decoder = with_sampling(open_model(model, device), sampler=sampler, steps=steps)
+    with terminal(shared=True) as reporter:
+        decoder = with_sampling(open_model(model, device, fast), sampler=sampler, steps=steps)
         reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation, label))
 
 

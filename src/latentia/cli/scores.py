@@ -63,6 +63,7 @@ def evaluate(
     from latentia.analysis.scores.judges import Judges
     from latentia.config.evaluation import Evaluation
     from latentia.config.resolve import checked, read_settings
+    from latentia.core.processes import leads
     from latentia.images.sources import find_images
     from latentia.workflows.evaluation.evaluate import evaluate_model, evaluate_pictures
     from latentia.workflows.evaluation.output import Folder, lines
@@ -74,7 +75,7 @@ def evaluate(
     files = dict(lpips_file=lpips_file, dino_folder=dino_folder, inception_file=inception_file)
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
     more = dict(arcface_file=arcface_file, edits=by, mask=hidden, prior=prior, device=device)
-    with terminal() as reporter:
+    with terminal(shared=True) as reporter:
         if against and model:
             raise LatentiaError("--against compares two sets without a model. Leave one out.")
         asked = read_settings(config, {**lists, **counts, **files, **more})
@@ -88,6 +89,8 @@ def evaluate(
         else:
             decoder = open_model(model or DEFAULT_MODEL, settings.device)
             result = evaluate_model(decoder, sources, Judges(settings), reporter, known, statistics)
+        if not leads():
+            return
         shown = "\n".join(map(printable, lines(result.scores)))
         echo(json.dumps(result.scores, indent=2) if as_json else shown)
         if folder:

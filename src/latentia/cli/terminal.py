@@ -1,7 +1,7 @@
 """Progress and messages, on standard error."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +24,9 @@ class Terminal(Reporter):
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(stderr=True)
+
+    def silence(self, quiet: bool) -> None:
+        self._console.quiet = quiet
 
     def note(self, message: str) -> None:
         self._console.out(printable(message), highlight=False)
@@ -49,11 +52,29 @@ class Terminal(Reporter):
 
 
 @contextmanager
-def terminal() -> Iterator[Terminal]:
-    """Run a command's body. Any expected failure is shown plainly and makes the exit non-zero."""
+def _together(reporter: Terminal) -> Iterator[None]:
+    """Of several processes the leader speaks, unless another one has to give up."""
+    from latentia.core import processes
+
+    with processes.together():
+        reporter.silence(not processes.leads())
+        try:
+            yield
+        finally:
+            reporter.silence(False)
+
+
+@contextmanager
+def terminal(shared: bool = False) -> Iterator[Terminal]:
+    """Run a command's body. Any expected failure is shown plainly and makes the exit non-zero.
+
+    Args:
+        shared: Under torchrun, the processes share its work.
+    """
     reporter = Terminal()
     try:
-        yield reporter
+        with _together(reporter) if shared else nullcontext():
+            yield reporter
     except LatentiaError as error:
         reporter.fail(error)
     except OSError as error:

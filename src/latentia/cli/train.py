@@ -48,7 +48,7 @@ def _train(
     flags |= {name: options[name] for name in usual}
     flags["size"] = int(size) if size and size.isdecimal() else size
     flags["card"] = {"faces": options.get("faces") or None}
-    with terminal() as reporter:
+    with terminal(shared=True) as reporter:
         protect_inputs([out / MODEL_FILE], model_files(model or []))
         base = open_model(model, "cpu") if model else None
         run = plan_run(kind, read_settings(options["config"], flags), base.config if base else None)

@@ -39,6 +39,10 @@ class Decoder(nn.Module, ABC):
     def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
         """Latents from the prior, pulled towards its mean by a `truncation` below 1."""
 
+    def skip_samples(self, count: int, rng: torch.Generator) -> None:
+        """Advance `rng` as `sample` does. A prior that is slow does less."""
+        self.sample(count, rng)
+
     @abstractmethod
     def decoding_state(self) -> dict[str, Tensor]:
         """The tensors that give a code its meaning."""

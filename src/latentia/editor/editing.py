@@ -133,7 +133,7 @@ class EditTab:
                 visit,
                 "Download the code",
                 f"{stem}.safetensors",
-                lambda path: save_codes(path, [code], [name], model),
+                lambda path: save_codes(path, [([name], code)], model),
             ),
             kind="links",
         )

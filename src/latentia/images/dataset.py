@@ -1,26 +1,35 @@
-"""Images at one size."""
+"""Images at one size, in memory that does not grow with their number."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import torch
-from PIL import Image
+from numpy.typing import NDArray
 from torch import Tensor
 
 from latentia.errors import LatentiaError
-from latentia.images.read import read_photo, to_tensor
+from latentia.images.read import decode_photo
 from latentia.images.sources import Source
 
+Pixels = NDArray[np.uint8]
 # Lossy formats tint a grey picture by a level or two.
 _TINT = 2
+_MOST_THREADS = 8
 
 
 class ImageSet:
     """The readable images among `sources`, cropped centrally to `aspect`, and `size` wide.
 
-    Each is read once up front, so that no bad file can stop a run hours in. Those beyond
-    `cache_bytes` are decoded again whenever they are needed.
+    Each is decoded once up front, so that no bad file can stop a run hours in, into a temporary
+    file. Those beyond `cache_bytes`, or a tenth of the free disk, are decoded again when needed.
 
     Attributes:
         fingerprint: Changes when any image, or their order, does.
@@ -32,33 +41,66 @@ class ImageSet:
         sources: Iterable[Source],
         size: int,
         on_failure: Callable[[LatentiaError], None],
-        cache_bytes: int = 2 << 30,
+        cache_bytes: int = 8 << 30,
         aspect: float = 1.0,
     ) -> None:
         self.size, self.aspect, self.grey = size, aspect, True
-        self._items: list[Image.Image | Source] = []
+        self._shape = round(size * aspect), size, 3
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._threads = min(torch.get_num_threads(), _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads)
+        self._stored, self._rest = 0, list[Source]()
+        self._coming: dict[int, Future[Pixels]] = {}
+        room = min(cache_bytes, shutil.disk_usage(tempfile.gettempdir()).free // 10)
         digest = hashlib.sha256()
-        for source in sources:
-            try:
-                image = self._read(source)
-            except LatentiaError as error:
-                on_failure(error)
-                continue
-            digest.update(image.tobytes())
-            self.grey = self.grey and int(np.ptp(np.asarray(image), axis=2).max()) <= _TINT
-            fits = len(self._items) * size * size * 4 < cache_bytes
-            self._items.append(image if fits else source)
-        if not self._items:
+        with warnings.catch_warnings(action="ignore"):
+            for source, pixels in self._decoded(iter(sources), on_failure):
+                digest.update(pixels.data)
+                self.grey = self.grey and int(np.ptp(pixels, axis=2).max()) <= _TINT
+                if (self._stored + 1) * pixels.size <= room:
+                    self._file.write(pixels.data)
+                    self._stored += 1
+                else:
+                    self._rest.append(source)
+        if not len(self):
             raise LatentiaError("None of the images could be read.")
         self.fingerprint = digest.hexdigest()
 
-    def _read(self, source: Source) -> Image.Image:
-        return read_photo(source).central(self.size, self.aspect)
+    def _decode(self, source: Source) -> Pixels:
+        return np.asarray(decode_photo(source).central(self.size, self.aspect))
+
+    def _decoded(
+        self, sources: Iterator[Source], on_failure: Callable[[LatentiaError], None]
+    ) -> Iterator[tuple[Source, Pixels]]:
+        started = ((source, self._pool.submit(self._decode, source)) for source in sources)
+        waiting = deque(islice(started, 4 * self._threads))
+        while waiting:
+            source, pixels = waiting.popleft()
+            waiting.extend(islice(started, 1))
+            try:
+                yield source, pixels.result()
+            except LatentiaError as error:
+                on_failure(error)
 
     def __len__(self) -> int:
-        return len(self._items)
+        return self._stored + len(self._rest)
+
+    def expect(self, indices: Iterable[int]) -> None:
+        """Start decoding the next batch's images, where they are not stored."""
+        self._coming = {
+            n: self._coming.get(n) or self._pool.submit(self._decode, self._rest[n - self._stored])
+            for n in dict.fromkeys(indices)
+            if n >= self._stored
+        }
 
     def batch(self, indices: Sequence[int]) -> Tensor:
-        items = (self._items[index] for index in indices)
-        images = (self._read(x) if isinstance(x, Source) else x for x in items)
-        return torch.stack([to_tensor(image) for image in images])
+        self.expect(indices)
+        images = np.empty((len(indices), *self._shape), np.uint8)
+        for image, index in zip(images, indices, strict=True):
+            if index < self._stored:
+                self._file.seek(index * image.size)
+                self._file.readinto(image.data)
+            else:
+                image[:] = self._coming[index].result()
+        return torch.from_numpy(images).permute(0, 3, 1, 2) / 127.5 - 1

@@ -46,9 +46,15 @@ class Photo:
 
 def read_photo(source: Source) -> Photo:
     """Decode `source`, or raise an error that names it."""
+    # Pillow warns of large pictures and odd metadata, neither of which matters here.
+    with warnings.catch_warnings(action="ignore"):
+        return decode_photo(source)
+
+
+def decode_photo(source: Source) -> Photo:
+    """`read_photo` for several threads, which cannot each silence warnings."""
     try:
-        # Pillow warns of large pictures and odd metadata, neither of which matters here.
-        with warnings.catch_warnings(action="ignore"), source.open() as file:
+        with source.open() as file:
             image = ImageOps.exif_transpose(Image.open(file, formats=FORMATS))
             return _as_rgb(image)
     except Image.DecompressionBombError as error:

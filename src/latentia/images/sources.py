@@ -1,8 +1,11 @@
-"""Finding the images in files, folders and zips."""
+"""Finding the images in files, folders, zips and tar shards."""
 
+import io
+import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -10,20 +13,35 @@ from latentia.errors import LatentiaError
 from latentia.images.formats import SUFFIXES, is_image
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class TarEntry:
+    """Where a file lies in a tar. Many shards could not all be kept open."""
+
+    start: int
+    length: int
+
+    def open(self, path: Path) -> IO[bytes]:
+        with path.open("rb") as file:
+            file.seek(self.start)
+            return io.BytesIO(file.read(self.length))
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     """One image file.
 
     Attributes:
-        name: Its path within the folder or zip that was given, with forward slashes.
-        path: The file on disk: the image itself, or the zip that holds it.
+        name: Its path within the folder or archive that was given, with forward slashes.
+        path: The file on disk: the image itself, or the archive that holds it.
     """
 
     name: str
     path: Path
-    archive: zipfile.ZipFile | None = None
+    archive: zipfile.ZipFile | TarEntry | None = None
 
     def open(self) -> IO[bytes]:
+        if isinstance(self.archive, TarEntry):
+            return self.archive.open(self.path)
         return self.archive.open(self.name) if self.archive else self.path.open("rb")
 
     def __str__(self) -> str:
@@ -44,13 +62,14 @@ def find_images(
     Args:
         on_failure: Gets the error of a bad zip or an empty folder, unless nothing else is found.
     """
-    found: dict[tuple[Path, str], Source] = {}
+    found: dict[tuple[Path, str, str], Source] = {}
+    resolved = cache(lambda folder: folder.resolve())
     errors = []
     for path in inputs:
         try:
             for source in _sources(path):
-                place = source.path.parent.resolve() / source.path.name
-                found.setdefault((place, source.name if source.archive else ""), source)
+                within = source.name if source.archive else ""
+                found.setdefault((resolved(source.path.parent), source.path.name, within), source)
         except LatentiaError as error:
             errors.append(error)
     for failure in errors:
@@ -60,9 +79,18 @@ def find_images(
 
 def _sources(path: Path) -> list[Source]:
     if path.is_dir():
-        return _pictures(_walk(path), path)
+        files = list(_walk(path))
+        shards = sorted(x.path for x in files if x.path.suffix.lower() == ".tar" and _is_shown(x))
+        # Beside loose pictures, a tar is more likely their copy than a shard.
+        if shards and not any(map(_is_picture, files)):
+            return [source for shard in shards for source in _sources(shard)]
+        return _pictures(files, path)
     if path.suffix.lower() == ".zip":
         return _pictures(_unzip(path), path)
+    if path.suffix.lower() == ".tar":
+        return _pictures(_untar(path), path)
+    if path.name.lower().endswith((".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".tar.zst")):
+        raise LatentiaError(f"{path} is compressed as a whole. Decompress it to a plain .tar.")
     return [Source(path.name, path)]
 
 
@@ -82,6 +110,21 @@ def _unzip(path: Path) -> list[Source]:
     return [Source(e.filename, path, archive) for e in archive.infolist() if not e.is_dir()]
 
 
+def _untar(path: Path) -> list[Source]:
+    try:
+        with tarfile.open(path, "r:") as archive:
+            files = (entry for entry in archive if entry.isreg() and not entry.issparse())
+            sources = [Source(x.name, path, TarEntry(x.offset_data, x.size)) for x in files]
+            # Cut off between two entries, a tar lacks only the zeros that end it.
+            if archive.offset + tarfile.BLOCKSIZE > path.stat().st_size:
+                raise tarfile.ReadError
+            return sources
+    except OSError as error:
+        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
+    except tarfile.TarError as error:
+        raise LatentiaError(f"{path} is not a whole, plain tar. Copy or make it again.") from error
+
+
 def _pictures(sources: Iterable[Source], container: Path) -> list[Source]:
     kept = sorted(filter(_is_picture, sources), key=lambda source: source.name)
     if not kept:
@@ -89,8 +132,11 @@ def _pictures(sources: Iterable[Source], container: Path) -> list[Source]:
     return kept
 
 
+def _is_shown(source: Source) -> bool:
+    parts = PurePosixPath(source.name).parts
+    return not any(part.startswith(".") and part != ".." or part == "__MACOSX" for part in parts)
+
+
 def _is_picture(source: Source) -> bool:
-    name = PurePosixPath(source.name)
-    if any(part.startswith(".") and part != ".." or part == "__MACOSX" for part in name.parts):
-        return False
-    return name.suffix.lower() in SUFFIXES or is_image(source.open)
+    suffix = PurePosixPath(source.name).suffix.lower()
+    return _is_shown(source) and (suffix in SUFFIXES or is_image(source.open))

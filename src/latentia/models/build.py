@@ -1,9 +1,12 @@
 """A model from its config and weights."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.latent_diffusion import KlConfig
@@ -14,6 +17,26 @@ from latentia.models.first_stage import FirstStage
 from latentia.models.inverters import new_inverter
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.models.vqvae2 import VqVae2
+
+
+class _Undrawn(TorchFunctionMode):
+    """Skips the arithmetic that starts weights off. On the meta device it has no effect, but its
+    first use imports torch's compiler, which takes a second.
+    """
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        name = func.__name__
+        if name == "randn" and not kwargs:
+            return torch.empty(*args, device="meta")
+        if name == "eye" and not kwargs:
+            return torch.empty(args[0], args[-1], device="meta")
+        if name == "outer":
+            return args[0].new_empty(len(args[0]), len(args[1]))
+        if name in ("mul", "div") and args[0].is_meta and args[0].is_floating_point():
+            return args[0].new_empty(np.broadcast_shapes(*(getattr(x, "shape", ()) for x in args)))
+        return args[0] if name == "normal_" and args else func(*args, **kwargs or {})
 
 
 def new_model(config: AnyModel) -> Decoder:
@@ -28,7 +51,7 @@ def new_model(config: AnyModel) -> Decoder:
 def build_model(config: AnyModel, state: Mapping[str, Tensor]) -> Decoder:
     """A frozen model in evaluation mode. `state` must hold exactly its tensors."""
     # Building on the meta device allocates nothing, whatever sizes a file claims.
-    with torch.device("meta"):
+    with torch.device("meta"), _Undrawn():
         model = new_model(config)
     state = {k: v.float() if v.is_floating_point() else v for k, v in state.items()}
     model.load_state_dict(state, assign=True)

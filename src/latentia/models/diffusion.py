@@ -27,14 +27,19 @@ class DiffusionPrior(nn.Module):
 
     @torch.no_grad()
     def sample(
-        self, count: int, rng: torch.Generator, truncation: float, sampling: Sampling
+        self,
+        count: int,
+        rng: torch.Generator,
+        truncation: float,
+        sampling: Sampling,
+        idle: bool = False,
     ) -> Tensor:
-        """`truncation` scales the noise that sampling starts from."""
+        """`truncation` scales the noise that sampling starts from. If `idle`, only `rng` counts."""
         scheduler, most = new_scheduler(self.shape, sampling.sampler), self.shape.timesteps
         usual = min(_DDIM_STEPS, most) if sampling.sampler == "ddim" else most
         scheduler.set_timesteps(sampling.steps or usual)
         x = truncation * torch.randn(count, *self.latent_shape, generator=rng).to(self.scale)
         for timestep in scheduler.timesteps:
-            prediction = self.unet(x, timestep).sample
+            prediction = x if idle else self.unet(x, timestep).sample
             x = scheduler.step(prediction, timestep, x, generator=rng).prev_sample
         return x / self.scale + self.shift

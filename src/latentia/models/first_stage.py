@@ -86,7 +86,12 @@ class FirstStage(Codec):
         self.vae.use_tiling = latent[0, 0].numel() * self.stride**2 > WHOLE_PIXELS
         made = self.vae.decode(latent.contiguous(memory_format=torch.channels_last)).sample
         if code.detail:
-            height, width = code.detail["size"][0].round().long().clamp_min(1).tolist()
+            sizes = code.detail["size"].round().long().clamp_min(1)
+            if (sizes != sizes[0]).any():
+                raise ValueError(
+                    "these codes are of pictures of different sizes; decode each alone"
+                )
+            height, width = sizes[0].tolist()
             return made[..., :height, :width]
         return made
 
@@ -109,6 +114,12 @@ class FirstStage(Codec):
                 "Give it one with `latentia train diffusion`."
             )
         return self.prior.sample(count, rng, truncation).unflatten(1, self.latent_shape)
+
+    def skip_samples(self, count: int, rng: torch.Generator) -> None:
+        if self.diffusion:
+            self.diffusion.sample(count, rng, 1.0, self.config.sampling, idle=True)
+        else:
+            self.sample(count, rng)
 
     def set_prior(self, prior: Mixture) -> None:
         self.prior, self.diffusion = prior.to(self.device), None

@@ -102,6 +102,10 @@ class VqVae2(Autoencoder):
         bottom = second.sample(second_book, self._given(top), rng, truncation)
         return self._joined(self.book(0).lookup(top), self.book(1).lookup(bottom))
 
+    def skip_samples(self, count: int, rng: torch.Generator) -> None:
+        for level in range(len(LEVELS)):
+            self._prior(level)[0].chances(count, rng)
+
     def decoding_state(self) -> dict[str, Tensor]:
         parts = ("books.", "spread.", "decoder.")
         return {k: v for k, v in self.state_dict().items() if k.startswith(parts)}

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
+from latentia.networks.fast.conv import Conv3
 from latentia.networks.layers import thin
 
 _NAMES = {
@@ -37,10 +38,6 @@ def published_name(name: str, depths: Sequence[int] = (3, 4, 14, 3)) -> str:
     return _NAMES.get(first, first) + dot + rest
 
 
-def conv3(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-
-
 class ChannelGate(nn.Module):
     """Squeeze and excitation."""
 
@@ -57,10 +54,10 @@ def plain_branch(inputs: int, middle: int, outputs: int, stride: int) -> nn.Sequ
     """IResNet's branch. FSE's feature head has the same form."""
     return nn.Sequential(
         nn.BatchNorm2d(inputs),
-        conv3(inputs, middle),
+        Conv3(inputs, middle),
         nn.BatchNorm2d(middle),
         nn.PReLU(middle),
-        conv3(middle, outputs, stride),
+        Conv3(middle, outputs, stride),
         nn.BatchNorm2d(outputs),
     )
 
@@ -69,19 +66,19 @@ def lean_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     """IR's branch, which has one normalisation fewer."""
     return nn.Sequential(
         nn.BatchNorm2d(inputs),
-        conv3(inputs, outputs),
+        Conv3(inputs, outputs),
         nn.PReLU(outputs),
-        conv3(outputs, outputs, stride),
+        Conv3(outputs, outputs, stride),
         nn.BatchNorm2d(outputs),
     )
 
 
 def _resnet_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     return nn.Sequential(
-        conv3(inputs, outputs, stride),
+        Conv3(inputs, outputs, stride),
         nn.BatchNorm2d(outputs),
         nn.ReLU(),
-        conv3(outputs, outputs),
+        Conv3(outputs, outputs),
         nn.BatchNorm2d(outputs),
     )
 

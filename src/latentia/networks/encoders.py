@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig, GeneratorConfig
 from latentia.networks.backbones import Backbone, plain_branch
+from latentia.networks.fast.conv import Conv3
 from latentia.networks.layers import EqualisedLinear, keep_variance, stretch, zeroed
 
 
@@ -18,7 +19,7 @@ class Halver(nn.Module):
         super().__init__()
         halvings = ((side - 1) // goal).bit_length()
         self.convs = nn.ModuleList(
-            nn.Conv2d(width, width, 3, 2 if halvings else 1, 1) for _ in range(max(halvings, 1))
+            Conv3(width, width, 2 if halvings else 1, bias=True) for _ in range(max(halvings, 1))
         )
         keep_variance(self)
 

@@ -24,14 +24,14 @@ def unit_rms(x: Tensor) -> Tensor:
     return x * (x.square().mean(1, keepdim=True) + 1e-8).rsqrt()
 
 
-def _filter(x: Tensor, gain: float) -> Tensor:
+def blur_filter(x: Tensor, gain: float) -> Tensor:
     taps = x.new_tensor([1.0, 3.0, 3.0, 1.0])
     return (torch.outer(taps, taps) * (gain / 64)).repeat(x.shape[1], 1, 1, 1)
 
 
 def blur(x: Tensor, padding: int, gain: float = 1.0) -> Tensor:
     """Filter each channel with the outer product of (1, 3, 3, 1)."""
-    return F.conv2d(x, _filter(x, gain), padding=padding, groups=x.shape[1])
+    return F.conv2d(x, blur_filter(x, gain), padding=padding, groups=x.shape[1])
 
 
 def thin(x: Tensor, stride: int) -> Tensor:
@@ -44,7 +44,7 @@ def thin(x: Tensor, stride: int) -> Tensor:
 
 def upsample(x: Tensor) -> Tensor:
     """Double the size by interleaving zeros and blurring, in one transposed convolution."""
-    return F.conv_transpose2d(x, _filter(x, 4), stride=2, padding=1, groups=x.shape[1])
+    return F.conv_transpose2d(x, blur_filter(x, 4), stride=2, padding=1, groups=x.shape[1])
 
 
 class EqualisedLinear(nn.Module):

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.config.networks import GeneratorConfig
+from latentia.networks.fast.packing import applies, prepared
+from latentia.networks.fast.strips import Strips, StyledStrips, doubled, joined, tapped
 from latentia.networks.layers import EqualisedLinear, activate, blur, limit, upsample
 
 
@@ -24,6 +28,7 @@ class Draft:
 
 # What to add to a layer's stored kernel for each image, (B, outputs, inputs, k, k).
 Offsets = Mapping[nn.Module, Tensor]
+_LARGE = 8192
 
 
 def _per_channel(values: Tensor, like: Tensor) -> Tensor:
@@ -53,13 +58,13 @@ class StyledLayer(nn.Module):
     def __init__(self, config: GeneratorConfig, index: int) -> None:
         super().__init__()
         inputs, _ = config.layer_shape(max(index - 1, 0))
-        outputs, side = config.layer_shape(index)
+        outputs, self.side = config.layer_shape(index)
         self.affine = EqualisedLinear(config.latent_size, inputs, bias=1.0)
         self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.noise_strength = nn.Parameter(torch.zeros(())) if config.noise else None
         if config.noise:
-            self.register_buffer("noise", torch.randn(side, side))
+            self.register_buffer("noise", torch.randn(self.side, self.side))
         self.doubles = index % 2 == 1
         self.clamp = config.clamp
 
@@ -79,6 +84,18 @@ class StyledLayer(nn.Module):
             x = x + (noise * self.noise_strength).to(x.dtype)
         return activate(x, self.clamp)
 
+    def stream(self, strips: Strips, w: Tensor) -> Strips:
+        """`forward` for one image, on the fast path."""
+
+        def prepare() -> StyledStrips:
+            return StyledStrips(
+                self.weight / math.sqrt(self.weight[0].numel()), self.side, self.doubles
+            )
+
+        noise = None if self.noise_strength is None else self.noise * self.noise_strength
+        layer = prepared(self, self.weight, prepare)
+        return layer(strips, self.affine(w), self.bias, noise, self.clamp)
+
 
 class RgbLayer(nn.Module):
     """A modulated 1×1 convolution to three channels, without demodulation."""
@@ -94,7 +111,15 @@ class RgbLayer(nn.Module):
         weight = self.weight[..., None, None]
         weight = (weight + offsets[self] if self in offsets else weight) / math.sqrt(x.shape[1])
         pixels = _convolve(x * _per_channel(self.affine(w), x), weight)
-        return limit(pixels.float() + self.bias[:, None, None], self.clamp)
+        return self.finish(pixels.float())
+
+    def finish(self, pixels: Tensor) -> Tensor:
+        return limit(pixels + self.bias[:, None, None], self.clamp)
+
+    def tap(self, strips: Strips, w: Tensor, pixels: list[Tensor]) -> Strips:
+        return tapped(
+            strips, self.weight * self.affine(w) / math.sqrt(self.weight.shape[1]), pixels
+        )
 
 
 class Synthesis(nn.Module):
@@ -105,6 +130,9 @@ class Synthesis(nn.Module):
         self.constant = nn.Parameter(torch.randn(config.widths[0], 4, 4))
         self.layers = nn.ModuleList(StyledLayer(config, j) for j in range(config.rows - 1))
         self.rgbs = nn.ModuleList(RgbLayer(config, width) for width in config.widths)
+        # Small networks gain more from working on a whole batch at once.
+        shapes = map(config.layer_shape, range(config.rows - 1))
+        self.large = max(width * side for width, side in shapes) >= _LARGE
 
     def forward(
         self, latent: Tensor, *, fresh_noise: bool = False, offsets: Offsets | None = None
@@ -114,7 +142,7 @@ class Synthesis(nn.Module):
         Args:
             fresh_noise: Draw the noise maps, as training does, rather than use the stored ones.
         """
-        return self._advance(self._blank(latent), len(self.layers) - 1, fresh_noise, offsets).image
+        return self._advance(self._blank(latent), None, fresh_noise, offsets).image
 
     def until(self, latent: Tensor, layer: int) -> Draft:
         """Stop after one styled layer, and its RGB layer if it has one."""
@@ -123,16 +151,25 @@ class Synthesis(nn.Module):
     def finish(self, draft: Draft, added: Tensor | float = 0.0) -> Tensor:
         """Run the remaining layers, on the draft's features plus `added`."""
         changed = replace(draft, features=draft.features + added)
-        return self._advance(changed, len(self.layers) - 1).image
+        return self._advance(changed, None).image
 
     def _blank(self, latent: Tensor) -> Draft:
         x = self.constant.expand(len(latent), -1, -1, -1)
         return Draft(latent, -1, x.contiguous(memory_format=torch.channels_last), x[:, :0])
 
     def _advance(
-        self, draft: Draft, last: int, fresh_noise: bool = False, offsets: Offsets | None = None
+        self,
+        draft: Draft,
+        stop: int | None,
+        fresh_noise: bool = False,
+        offsets: Offsets | None = None,
     ) -> Draft:
+        """Run up to the layer `stop`, or to the end."""
+        last = len(self.layers) - 1 if stop is None else stop
         latent, x, image, offsets = draft.latent, draft.features, draft.image, offsets or {}
+        usual = self.large and len(x) and not (fresh_noise or offsets)
+        if usual and applies(chain((latent, x, image), self.parameters())):
+            return self._stream(draft, last, keep=stop is not None)
         for j in range(draft.layer + 1, last + 1):
             x = self.layers[j](x, latent[:, j], fresh_noise, offsets)
             if j % 2 == 0:
@@ -140,3 +177,22 @@ class Synthesis(nn.Module):
                 with torch.autocast(x.device.type, enabled=False):
                     image = upsample(image) + rgb if j else rgb
         return Draft(latent, last, x, image)
+
+    def _stream(self, draft: Draft, last: int, keep: bool) -> Draft:
+        """`_advance` on the fast path. Unless told to `keep` them, it returns no features."""
+        features, images, steps = [], [], range(draft.layer + 1, last + 1)
+        layers, rgbs = cast(list[StyledLayer], self.layers), cast(list[RgbLayer], self.rgbs)
+        for w, x, image in zip(draft.latent, draft.features, draft.image.split(1), strict=True):
+            strips: Strips = iter([(x.permute(1, 2, 0), x.new_ones(len(x)))])
+            pixels: dict[int, list[Tensor]] = {j // 2: [] for j in steps if j % 2 == 0}
+            for j in steps:
+                strips = layers[j].stream(strips, w[j])
+                if j % 2 == 0:
+                    strips = rgbs[j // 2].tap(strips, w[j + 1], pixels[j // 2])
+            kept = None if keep else 0
+            features.append(joined(strip[..., :kept] * factor[:kept] for strip, factor in strips))
+            for level, parts in pixels.items():
+                rgb = rgbs[level].finish(joined(parts))
+                image = rgb.add_(doubled(image)) if level else rgb
+            images.append(image)
+        return Draft(draft.latent, last, torch.cat(features), torch.cat(images))

@@ -85,12 +85,16 @@ class TokenPrior(nn.Module):
         hidden = draws <= share.maximum(draws.amin((1, 2), keepdim=True))
         return F.cross_entropy(self._logits(book, indices, given, hidden, hidden), indices[hidden])
 
+    def chances(self, count: int, rng: torch.Generator) -> Tensor:
+        """All the randomness of `sample`: for the order of the places, and for their codes."""
+        return torch.rand(2, count, self.side**2, generator=rng)
+
     def sample(
         self, book: tuple[Tensor, Tensor], given: Tensor, rng: torch.Generator, temperature: float
     ) -> Tensor:
         """Indices, (B, side, side). The first rounds, which settle the layout, reveal few."""
         shape, places = (len(given), self.side, self.side), self.side**2
-        order, luck = torch.rand(2, len(given), places, generator=rng).to(given.device)
+        order, luck = self.chances(len(given), rng).to(given.device)
         turn, indices = order.argsort(1).view(shape), given.new_zeros(shape, dtype=torch.long)
         rounds, done = min(_ROUNDS, places), 0
         for number in range(1, rounds + 1):

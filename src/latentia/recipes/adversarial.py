@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from latentia.config.training import Adversarial, GeneratorRun
+from latentia.core.processes import joined
 from latentia.errors import LatentiaError
 from latentia.losses import logistic_loss, path_lengths, r1_penalty
 from latentia.models.stylegan2 import StyleGAN2
@@ -75,7 +76,7 @@ class AdversarialRecipe(GeneratorRecipe):
 
     def _path_loss(self, images: Tensor, step: int) -> Terms:
         lengths = path_lengths(self._synthesise, self.mixed_codes(len(images) // 2))
-        self.mean_path.lerp_(lengths.detach().mean(), 0.01)
+        self.mean_path.lerp_(joined(lengths).mean(), 0.01)
         weight = self.method.path_weight * self.method.path_every
         return {"path": weight * (lengths - self.mean_path).square().mean()}
 
@@ -83,7 +84,7 @@ class AdversarialRecipe(GeneratorRecipe):
         with torch.no_grad():
             made = self._synthesise(self.mixed_codes(len(images)))
         made_logits, real_logits = self._judge(made), self._judge(images)
-        self.augment.observe(real_logits, step)
+        self.augment.observe(joined(real_logits), step)
         return {
             "real": logistic_loss(real_logits, real=True),
             "made": logistic_loss(made_logits, real=False),

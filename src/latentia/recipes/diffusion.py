@@ -13,7 +13,7 @@ from torch.optim import AdamW
 
 from latentia.config.diffusion_runs import DiffusionRun
 from latentia.config.latent_diffusion import Sampling
-from latentia.core import Code
+from latentia.core import Code, processes
 from latentia.core.codec import checksum
 from latentia.errors import LatentiaError
 from latentia.files import write_whole
@@ -45,7 +45,7 @@ class DiffusionRecipe(Recipe):
         first = self._first[0].to(self.prior.scale.device)
         name = f"{checksum(first.vae.state_dict())}-{data.fingerprint[:16]}-{1 + self.run.flip}"
         path = folder / f"latents-{name}.npy"
-        if not path.exists():
+        if any(processes.gathered(not path.exists())):
             _write_latents(path, first, data, self.run.flip, track)
         self._latents = np.load(path, mmap_mode="r")
         shift, spread = _statistics(self._latents, self.run.centre)
@@ -57,6 +57,9 @@ class DiffusionRecipe(Recipe):
 
     def inputs(self, data: ImageSet, indices: Sequence[int], mirrored: Tensor) -> Tensor:
         return torch.from_numpy(self._latents[list(indices), mirrored.long().numpy()])
+
+    def expect(self, data: ImageSet, indices: Sequence[int]) -> None:
+        """It needs no images."""
 
     def phases(self) -> list[Phase]:
         optimizer = AdamW(self.prior.parameters(), self.run.learning_rate, fused=True)
@@ -101,13 +104,18 @@ def _write_latents(path: Path, first: FirstStage, data: ImageSet, flip: bool, tr
     """(images, 1 or 2, ...): a mirrored image's latent is not the mirrored latent."""
     step = max(1, min(64, _CACHE_PIXELS // first.size**2))
     shape, starts = (len(data), 1 + flip, *first.latent_shape), range(0, len(data), step)
+
+    def encode(start: int) -> Tensor:
+        images = data.batch(range(start, min(start + step, len(data))))
+        views = [first.encode(x).latent for x in (images, images.flip(3))[: 1 + flip]]
+        return torch.stack(views, 1).cpu()
+
+    # Machines need not share a disk, so each process writes the file.
     with write_whole(path) as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
-        for start in track(starts, "Encoding", len(starts)):
-            images = data.batch(range(start, min(start + step, len(data))))
-            views = [first.encode(x).latent for x in (images, images.flip(3))[: 1 + flip]]
-            file.write(torch.stack(views, 1).cpu().numpy().astype("<f4").tobytes())
+        for latents in processes.in_turns(track(starts, "Encoding", len(starts)), encode):
+            file.write(latents.numpy().astype("<f4").tobytes())
 
 
 def _statistics(latents: Any, centre: bool) -> tuple[Tensor, float]:

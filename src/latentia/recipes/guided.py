@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.optim import Adam
 
 from latentia.config.training import GeneratorRun, Guided
+from latentia.core.processes import joined
 from latentia.losses import hinge_loss
 from latentia.networks.critics import FeatureCritics, Guide
 from latentia.networks.mapping import GaussianMapping
@@ -96,7 +97,8 @@ class GuidedRecipe(GeneratorRecipe):
         assert isinstance(prior, GaussianMapping)
         batch = w.T @ w / len(w)
         penalty = (batch * prior.covariance.clone().fill_diagonal_(0)).sum() / len(batch)
-        prior.covariance.lerp_(batch.detach(), max(0.005, 10 / (step + 100)))
+        every = joined(w)
+        prior.covariance.lerp_(every.T @ every / len(every), max(0.005, 10 / (step + 100)))
         return penalty
 
     def _critic_loss(self, images: Tensor, step: int) -> Terms:

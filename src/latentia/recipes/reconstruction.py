@@ -12,6 +12,7 @@ from torch.optim import Adam
 from latentia.analysis.priors import fit_prior
 from latentia.config.training import AutoencoderRun, Prior
 from latentia.core import Code
+from latentia.core.processes import joined
 from latentia.images.dataset import ImageSet
 from latentia.losses import kl_divergence
 from latentia.models.autoencoder import Autoencoder, VectorAutoencoder
@@ -142,7 +143,7 @@ class QuantisedRecipe(ReconstructionRecipe[VqVae2]):
 
     def finish_step(self, step: int) -> None:
         for level, (x, indices) in enumerate(self._seen):
-            self.model.book(level).learn(x, indices, step)
+            self.model.book(level).learn(joined(x), joined(indices), step)
         self._seen = []
 
     def gauges(self) -> dict[str, float]:

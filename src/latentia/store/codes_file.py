@@ -6,10 +6,10 @@ name, `w`, and `.npy` and e4e's `.pt` hold the latents alone.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,13 +18,14 @@ from latentia.errors import LatentiaError
 from latentia.files import write_whole
 from latentia.store.container import (
     FORMAT,
+    metadata,
     open_container,
     prefixed,
     require_finite,
     section,
-    write_container,
 )
 from latentia.store.importers.arrays import as_real, read_arrays
+from latentia.store.spool import Spooled, write_npy, write_npz, write_safetensors
 
 BARE = (".npy", ".pt")
 SUFFIXES = (".safetensors", ".npz", *BARE)
@@ -49,33 +50,43 @@ def require_replaceable(path: Path) -> None:
         raise LatentiaError(f"{path} exists and holds no codes. Choose another --out.") from error
 
 
-def save_codes(path: Path, batches: Sequence[Code], names: Sequence[str], model: Decoder) -> None:
-    """Batches of one shape are joined. Otherwise each one's tensors start with its number."""
-    suffix = codes_suffix(path)
-    parts = [{"latent": code.latent} | prefixed(code.detail, "detail.") for code in batches]
-    header = {"names": list(names), "decoder": model.fingerprint()}
-    if all(_shapes(code) == _shapes(batches[0]) for code in batches):
-        tensors = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
-    elif suffix in BARE:
-        raise LatentiaError(
-            f"The images differ in size, so their codes do not fit a {suffix} file. "
-            "Give --size, or write a .safetensors or .npz file."
-        )
-    else:
-        tensors = {f"{n}.{name}": x for n, part in enumerate(parts) for name, x in part.items()}
-    if suffix == ".safetensors":
-        write_container(path, "codes", header, tensors)
-        return
-    arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-    with write_whole(path) as file:
-        if suffix == ".npy":
-            np.save(file, arrays["latent"])
-        elif suffix == ".pt":
-            torch.save(tensors["latent"].cpu(), file)
+def save_codes(path: Path, batches: Iterable[tuple[Sequence[str], Code]], model: Decoder) -> int:
+    """Write batches of named codes as they come, and return how many codes there are.
+
+    Batches of one shape are joined. Otherwise each one's tensors start with its number.
+    """
+    suffix, names, parts, shapes = codes_suffix(path), list[str](), [], set()
+    with write_whole(path) as file, TemporaryFile(dir=path.parent) as spool:
+        for own, code in batches:
+            names += own
+            shapes.add(tuple(_shapes(code).items()))
+            if len(shapes) > 1 and suffix in BARE:
+                raise LatentiaError(
+                    f"The images differ in size, so their codes do not fit a {suffix} file. "
+                    "Give --size, or write a .safetensors or .npz file."
+                )
+            named = {"latent": code.latent} | prefixed(code.detail, "detail.")
+            parts.append({name: Spooled.of(x, spool) for name, x in named.items()})
+        if not parts:
+            raise LatentiaError(f"No image could be encoded, so {path} was not written.")
+        if len(shapes) == 1:
+            tensors = {name: Spooled.join([part[name] for part in parts]) for name in parts[0]}
         else:
-            arrays |= {"w": arrays["latent"]} if model.layered else {}
-            arrays |= {key: np.array(value) for key, value in header.items()}
-            np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
+            tensors = {f"{n}.{name}": x for n, part in enumerate(parts) for name, x in part.items()}
+        header = {"names": names, "decoder": model.fingerprint()}
+        if suffix == ".safetensors":
+            write_safetensors(tensors, metadata("codes", header), file)
+        elif suffix == ".npy":
+            write_npy(tensors["latent"], file)
+        elif suffix == ".pt":
+            values = torch.frombuffer(
+                bytearray().join(tensors["latent"].content()), dtype=torch.float32
+            )
+            torch.save(values.view(tensors["latent"].shape), file)
+        else:
+            aliases = {"w": tensors["latent"]} if model.layered else {}
+            write_npz(tensors | aliases, {"format": FORMAT, **header}, file)
+    return len(names)
 
 
 def read_codes(path: Path, model: Decoder) -> tuple[list[Code], list[str]]:

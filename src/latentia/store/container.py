@@ -17,13 +17,16 @@ FORMAT = 1
 _KEY = "latentia"
 
 
+def metadata(holds: str, header: Mapping[str, Any]) -> dict[str, str]:
+    return {_KEY: json.dumps({"format": FORMAT, "holds": holds, **header})}
+
+
 def write_container(
     path: Path, holds: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
-    text = json.dumps({"format": FORMAT, "holds": holds, **header})
     dense = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with write_whole(path) as file:
-        file.write(save(dense, {_KEY: text}))
+        file.write(save(dense, metadata(holds, header)))
 
 
 @contextmanager

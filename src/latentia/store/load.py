@@ -14,7 +14,7 @@ from latentia.training.folder import MODEL_FILE
 
 Name = str | PathLike[str]
 BUNDLED = Path(__file__).parents[1] / "bundled"
-_FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
+MODEL_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
 # What makes a folder a model, in the order tried.
 _FILES = (MODEL_FILE, *(place + file for place in PLACES for file in WEIGHTS))
 
@@ -34,7 +34,7 @@ def locate(name: Name) -> Path:
     if path.exists():
         return path
     # A mistyped path must not be sent to the hub.
-    local = path.parent.exists() or path.suffix in _FILE_SUFFIXES
+    local = path.parent.exists() or path.suffix in MODEL_SUFFIXES
     if isinstance(name, str) and not local and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         return _download(name)
     raise LatentiaError(

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from latentia.analysis.scores.collection import Collection
 from latentia.analysis.scores.features import Features
 from latentia.analysis.scores.judges import Judges
+from latentia.core.processes import gathered
 from latentia.errors import LatentiaError
 from latentia.store.container import open_container, prefixed, section, write_container
 
@@ -32,9 +33,13 @@ def remembered(
     """
     path = file or user_cache_path("latentia") / f"{digest(making)}.safetensors"
     faults = () if file else (LatentiaError,)
+    found = None
     if path.exists():
         with suppress(*faults):
-            return _read(path, making, judges)
+            found = _read(path, making, judges)
+    # Several processes make it together, even if one machine has it.
+    if all(gathered(found is not None)) and found:
+        return found
     collection = make()
     tensors = {"tally": collection.tally}
     for name, features in collection.features.items():

@@ -9,11 +9,13 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
 from latentia.config.training import RunConfig
+from latentia.core import processes
 from latentia.core.devices import has_fast_bfloat16, pick_device
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.training.order import batch_indices, step_seed
 from latentia.training.recipe import Phase, Recipe
+from latentia.training.replicas import average_gradients, share_buffers
 
 _STEPS_PER_POINT = 20
 
@@ -31,6 +33,13 @@ class Trainer:
         if config.compile:
             recipe.speed_up()
         self.phases = recipe.phases()
+        pieces = processes.count() * max(phase.pieces for phase in self.phases)
+        if config.batch_size % pieces or config.batch_size < 2 * processes.count():
+            raise LatentiaError(
+                f"A batch of {config.batch_size} cannot be shared among {processes.count()} "
+                f"processes. Use a multiple of {pieces}, with two or more images for each."
+            )
+        processes.follow_leader([*recipe.parameters(), *recipe.buffers()])
         self._optimizers = list(dict.fromkeys(phase.optimizer for phase in self.phases))
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
@@ -43,33 +52,53 @@ class Trainer:
         """Take one step."""
         config = self.config
         torch.manual_seed(step_seed(config.seed, self.step))
-        indices = batch_indices(config.seed, self.step, config.batch_size, len(self.data))
-        chances = torch.rand(len(indices)) if config.flip else torch.ones(len(indices))
-        images = self.recipe.inputs(self.data, indices, chances < 0.5)
+        count = config.batch_size
+        mirrored = self._own(torch.rand(count) if config.flip else torch.ones(count)) < 0.5
+        images = self.recipe.inputs(self.data, self._indices(self.step), mirrored)
+        self.recipe.expect(self.data, self._indices(self.step + 1))
+        if not processes.leads():
+            torch.manual_seed(step_seed(config.seed, self.step, processes.rank()))
         images = images.to(self.device, memory_format=torch.channels_last)
         for phase in self.phases:
             if phase.is_due(self.step):
                 self._run(phase, images)
         self.recipe.finish_step(self.step)
+        share_buffers(self.recipe)
         for name, value in self.recipe.gauges().items():
             self._record(name, value)
         self.step += 1
+
+    def _own(self, rows: Tensor) -> Tensor:
+        """This process's part of a batch."""
+        return rows.chunk(processes.count())[processes.rank()]
+
+    def _indices(self, step: int) -> list[int]:
+        config = self.config
+        indices = batch_indices(config.seed, step, config.batch_size, len(self.data))
+        return self._own(torch.tensor(indices)).tolist()
 
     def _run(self, phase: Phase, images: Tensor) -> None:
         groups = phase.optimizer.param_groups
         for group in groups:
             group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step - phase.origin)
         parameters = [p for group in groups for p in group["params"]]
+        names, values = list[str](), []
         for piece in images.chunk(phase.pieces):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 terms = phase.loss(piece, self.step)
-            for name, term in terms.items():
-                self._record(f"{phase.name}/{name}", term.item())
-            total = torch.stack([term.float() for term in terms.values()]).sum()
+            stacked = torch.stack([term.float() for term in terms.values()])
+            names += terms
+            values.append(stacked.detach())
             # Naming the inputs keeps one phase's gradients out of another's networks.
-            (total / phase.pieces).backward(inputs=parameters)
+            (stacked.sum() / phase.pieces).backward(inputs=parameters)
+        average_gradients(parameters)
         if limit := self.config.gradient_limit:
-            self._record(f"{phase.name}/gradient", clip_grad_norm_(parameters, limit).item())
+            names.append("gradient")
+            values.append(clip_grad_norm_(parameters, limit)[None])
+        # Read at once, they make a GPU wait once. Every process then sees any NaN.
+        processes.average([recorded := torch.cat(values)])
+        for name, value in zip(names, recorded.tolist(), strict=True):
+            self._record(f"{phase.name}/{name}", value)
         phase.optimizer.step()
         phase.optimizer.zero_grad()
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def step_seed(seed: int, step: int) -> int:
-    return int(np.random.SeedSequence([seed, 0, step]).generate_state(1)[0])
+def step_seed(seed: int, step: int, rank: int = 0) -> int:
+    return int(np.random.SeedSequence([seed, 0, step]).generate_state(rank + 1)[rank])
 
 
 @lru_cache(maxsize=2)

@@ -45,7 +45,8 @@ class Recipe(nn.Module, ABC):
     """Phases, and the networks and running values that they keep.
 
     Whatever outlives a step must be a parameter or buffer, so that checkpoints hold it, and all
-    randomness must come from torch's global generator, which the loop seeds at each step.
+    randomness must come from torch's global generator, which the loop seeds at each step. Of
+    several processes, each sees a part of the batch, and the leader's buffers count.
     """
 
     @abstractmethod
@@ -71,6 +72,10 @@ class Recipe(nn.Module, ABC):
         """What the phases get for these images, of which some are to be `mirrored`."""
         images = data.batch(indices)
         return torch.where(mirrored[:, None, None, None], images.flip(3), images)
+
+    def expect(self, data: ImageSet, indices: Sequence[int]) -> None:
+        """Start on the next step's `inputs`."""
+        data.expect(indices)
 
     def conclude(self, data: ImageSet, final: bool) -> list[str]:
         """Prepare `result` from the images, leaving the run as it is. Returns notes for the user.

@@ -23,3 +23,9 @@ def each_photo(
             raise
         except LatentiaError as error:
             reporter.fail(error)
+
+
+def first_side(sources: Sequence[Source], most: int) -> int:
+    """The shorter side of the first readable picture, from 8 to `most`."""
+    sides = each_photo(sources, lambda photo, _: min(photo.image.size), "Reading", Reporter())
+    return max(8, min(most, next((side for _, side in sides), 8)))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from latentia.core import Code, Codec, Decoder
+from latentia.core.processes import in_turns, leads
 from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
 from latentia.images.read import Photo, to_tensor
@@ -26,7 +27,7 @@ from latentia.store.codes_file import (
 from latentia.workflows.batch import each_photo
 from latentia.workflows.framing import FacePicker, is_cropped
 from latentia.workflows.models import at_size, batch_size, edit_offset
-from latentia.workflows.report import Reporter
+from latentia.workflows.report import Recorder, Reporter
 
 
 def encode_sources(
@@ -51,11 +52,26 @@ def encode_sources(
             return [to_tensor(photo.central(size, model.aspect))]
         return [to_tensor(photo.aligned(frame, size)) for frame in pick(photo, source)]
 
-    rows = ((s, x) for s, found in each_photo(sources, crops, "Encoding", reporter) for x in found)
-    while batch := list(islice(rows, 1 if whole else batch_size(model))):
-        with torch.no_grad():
+    step = 1 if whole else batch_size(model)
+
+    @torch.no_grad()
+    def encode(start: int) -> tuple[list[tuple[list[int], Code]], Recorder]:
+        own, batches = Recorder(), []
+        pick.reporter, numbers = (
+            own,
+            {x: n for n, x in enumerate(sources[start : start + step], start)},
+        )
+        found = each_photo([*numbers], crops, "Encoding", own)
+        rows = ((numbers[source], image) for source, images in found for image in images)
+        while batch := list(islice(rows, step)):
             code = model.encode(torch.stack([image for _, image in batch]))
-        yield [source for source, _ in batch], code.to("cpu")
+            batches.append(([number for number, _ in batch], code.to("cpu")))
+        return batches, own
+
+    starts = range(0, len(sources), step)
+    for batches, own in in_turns(reporter.track(starts, "Encoding", len(starts)), encode):
+        own.repeat(reporter)
+        yield from (([sources[n] for n in numbers], code) for numbers, code in batches)
 
 
 def encode_images(
@@ -75,12 +91,10 @@ def encode_images(
         reporter.note(f"A {out.suffix} file holds the latents alone: no names, and no detail.")
     sources = find_images(inputs, reporter.fail)
     protect_inputs([out], {source.path for source in sources})
-    batches = list(encode_sources(sources, model, reporter, aligned, face, whole))
-    if not batches:
-        raise LatentiaError(f"No image could be encoded, so {out} was not written.")
-    names = [source.name for rows, _ in batches for source in rows]
-    save_codes(out, [code for _, code in batches], names, model)
-    return len(names)
+    batches = encode_sources(sources, model, reporter, aligned, face, whole)
+    if not leads():
+        return sum(len(code) for _, code in batches)
+    return save_codes(out, (([x.name for x in rows], code) for rows, code in batches), model)
 
 
 @torch.no_grad()
@@ -124,8 +138,14 @@ def sample_images(
         draw = partial(generator.sample, label=label)
     paths = output_paths([f"seed{seed}-{index:05}" for index in range(count)], out)
     rng = torch.Generator().manual_seed(seed)
-    for path in reporter.track(paths, "Sampling", count):
-        save_png(to_image(model.decode(Code(draw(1, rng, truncation)))[0]), path, "generated")
+    images = in_turns(
+        reporter.track(paths, "Sampling", count),
+        lambda _: to_image(model.decode(Code(draw(1, rng, truncation)))[0]),
+        skip=lambda _: model.skip_samples(1, rng),
+    )
+    for image, path in zip(images, paths, strict=True):
+        if leads():
+            save_png(image, path, "generated")
     return paths
 
 

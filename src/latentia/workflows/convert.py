@@ -8,7 +8,7 @@ from latentia.errors import LatentiaError
 from latentia.files import protect_inputs
 from latentia.models.first_stage import FirstStage
 from latentia.store.diffusers_folder import write_folder
-from latentia.store.load import load
+from latentia.store.load import MODEL_SUFFIXES, load
 from latentia.store.model_file import read_model, save_model
 from latentia.workflows.models import model_files
 
@@ -20,7 +20,7 @@ def convert_files(names: Sequence[str], out: Path, faces: bool | None = None) ->
         faces: Corrects what its card says.
     """
     model = load(names)
-    if isinstance(model, FirstStage) and out.suffix.lower() != ".safetensors":
+    if isinstance(model, FirstStage) and out.suffix.lower() not in MODEL_SUFFIXES:
         write_folder(model, out)
         return model
     check_target(out, names)

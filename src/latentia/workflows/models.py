@@ -14,20 +14,24 @@ from latentia.core import Codec, Decoder
 from latentia.core.devices import pick_device
 from latentia.errors import LatentiaError
 from latentia.images.sources import Source
+from latentia.models.acceleration import accelerate
 from latentia.models.first_stage import FirstStage
 from latentia.models.refined import Refined
 from latentia.models.vqvae2 import VqVae2
 from latentia.store.load import load, locate
-from latentia.workflows.batch import each_photo
-from latentia.workflows.report import Reporter
+from latentia.workflows.batch import first_side
 
 Model = TypeVar("Model", bound=Decoder)
 STRONGEST = 100
 _STEPS_WITHOUT_ENCODER = 10
 
 
-def open_model(names: Sequence[str], device: str = "auto") -> Decoder:
-    return load(names).to(pick_device(device))
+def open_model(names: Sequence[str], device: str = "auto", fast: bool = False) -> Decoder:
+    model = load(names).to(pick_device(device))
+    if model.device.type == "cuda":
+        # By default cuDNN rounds float32 to ten bits, which is past our stated tolerance.
+        torch.backends.cudnn.allow_tf32 = False
+    return accelerate(model) if fast else model
 
 
 def open_codec(names: Sequence[str], device: str = "auto") -> Codec:
@@ -52,8 +56,7 @@ def at_size(model: Model, size: int | None) -> Model:
 def suited(model: Model, sources: Sequence[Source], size: int | None = None) -> Model:
     """`at_size`. By default, a first stage with no prior or directions enlarges no pictures."""
     if model.any_size and not (size or model.can_sample or model.directions):
-        sides = each_photo(sources, lambda photo, _: min(photo.image.size), "Reading", Reporter())
-        size = max(8, min(model.size, next((side for _, side in sides), 8)))
+        size = first_side(sources, model.size)
     return at_size(model, size)
 
 
@@ -70,6 +73,8 @@ def reading(model: Decoder, refine: int | None = None) -> Codec:
     """`model` with `refine` steps of optimisation in its encoding. A bare generator needs some."""
     if isinstance(model, Codec) and not refine:
         return model
+    if "decode" in vars(model):
+        raise LatentiaError("Refinement needs exact gradients. Leave --fast out.")
     if refine == 0:
         raise LatentiaError("A generator without an encoder needs --refine 1 or more.")
     if isinstance(model, VqVae2):

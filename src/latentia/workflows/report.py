@@ -24,3 +24,20 @@ class Reporter:
     def track(self, items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
         """Yield `items`, showing progress from `done` to `total`."""
         yield from items
+
+
+class Recorder(Reporter):
+    """Keeps what one process has to say, for the one that speaks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+    def repeat(self, reporter: Reporter) -> None:
+        for message in self.notes:
+            reporter.note(message)
+        for error in self.failures:
+            reporter.fail(error)

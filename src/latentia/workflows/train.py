@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import torch
@@ -11,8 +11,9 @@ import torch
 from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.diffusion_runs import DiffusionRun, KlRun, LargeRun
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, Guided, RunConfig
-from latentia.core import Decoder
+from latentia.core import Decoder, processes
 from latentia.core.codec import checksum
+from latentia.core.processes import by_leader
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.images.sheet import sheet
@@ -57,26 +58,35 @@ def train(
     torch.manual_seed(run.seed)
     recipe, inputs = _recipe(run, base, images.grey)
     folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
+    if len({*map(repr, processes.gathered((run, folder.inputs)))}) > 1:
+        raise LatentiaError("The machines have different images, models or settings. Copy them.")
     trainer = Trainer(recipe, images, run)
-    with folder.locked(), _deferred_interrupt() as interrupted:
-        state = folder.load()
+
+    def save() -> None:
+        folder.save(trainer.state_dict())
+        _publish(trainer, folder, reporter)
+
+    with ExitStack() as stack:
+        by_leader(lambda: stack.enter_context(folder.locked()))
+        state = by_leader(folder.load)
         recipe.prepare(images, out, reporter.track)
+        interrupted = stack.enter_context(_deferred_interrupt())
         if state:
             trainer.load_state_dict(state)
             reporter.note(f"{out}: resuming from step {trainer.step}")
+        del state
         if trainer.step == run.steps:
             # The last run may have been killed between its checkpoint and its model.
-            _publish(trainer, folder, reporter)
+            by_leader(lambda: _publish(trainer, folder, reporter))
         for _ in reporter.track(
             range(trainer.step, run.steps), "Training", run.steps, trainer.step
         ):
-            for note in recipe.remarks(images, trainer.step):
+            for note in recipe.remarks(images, trainer.step) if processes.leads() else ():
                 reporter.note(note)
             trainer.advance()
-            stopping = interrupted.is_set()
+            stopping = any(processes.gathered(interrupted.is_set()))
             if stopping or trainer.step % run.save_every == 0 or trainer.step == run.steps:
-                folder.save(trainer.state_dict())
-                _publish(trainer, folder, reporter)
+                by_leader(save)
             if stopping:
                 reporter.note(f"Saved step {trainer.step}. The same command goes on from there.")
                 raise KeyboardInterrupt
@@ -145,18 +155,23 @@ def _publish(trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:
 
 @contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Let Ctrl-C wait for the end of a step, when the state is whole. A second one does not."""
+    """Let Ctrl-C or a request to end wait for the end of a step, when the state is whole.
+
+    A second one does not wait, except under torchrun, which may pass the first on again.
+    """
     event = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield event
         return
 
-    def defer(*_: object) -> None:
+    def defer(number: int, _: object) -> None:
         event.set()
-        signal.signal(signal.SIGINT, previous)
+        if processes.count() == 1:
+            signal.signal(number, previous[number])
 
-    previous = signal.signal(signal.SIGINT, defer)
+    previous = {int(x): signal.signal(x, defer) for x in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield event
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -17,6 +17,17 @@ Scores = dict[str, Any]
 FEWEST = 2 * (distances.NEIGHBOURS + 1)
 
 
+@torch.no_grad()
+def extract(judges: Judges, images: Tensor) -> dict[str, Tensor]:
+    """What a collection needs of these images."""
+    found = {}
+    for name, extractor in judges.extractors.items():
+        found[name] = extractor(images.to(judges.device))
+        if isinstance(extractor, Inception):
+            found["logits"] = extractor.logits(found[name])
+    return {name: x.cpu() for name, x in found.items()}
+
+
 class Collection:
     """Add images in random order: the kept vectors and the halves are taken by position."""
 
@@ -27,14 +38,15 @@ class Collection:
         for images in batches:
             self.add(images)
 
-    @torch.no_grad()
     def add(self, images: Tensor) -> None:
-        for name, extractor in self.judges.extractors.items():
-            vectors = extractor(images.to(self.judges.device))
-            if isinstance(extractor, Inception):
-                logits = extractor.logits(vectors).cpu()
-                self.tally = self.tally + tally_classes(logits, self.features[name].count)
-            self.features[name].add(vectors.cpu())
+        self.include(extract(self.judges, images))
+
+    def include(self, extracted: Mapping[str, Tensor]) -> None:
+        if "logits" in extracted:
+            start = self.features["inception"].count
+            self.tally = self.tally + tally_classes(extracted["logits"], start)
+        for name, features in self.features.items():
+            features.add(extracted[name])
 
     def against(self, real: Self, floor: Scores | None = None) -> Scores:
         """The scores of this set against `real`, beside the floor: by default, that of `real`."""

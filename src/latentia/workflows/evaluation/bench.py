@@ -1,16 +1,24 @@
 """What every part of an evaluation works with: the images, the judges and the references."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from latentia.analysis.moments import Moments
-from latentia.analysis.scores.collection import FEWEST, Collection, Scores, small_sample_notes
+from latentia.analysis.scores.collection import (
+    FEWEST,
+    Collection,
+    Scores,
+    extract,
+    small_sample_notes,
+)
 from latentia.analysis.scores.judges import SET_METRICS, Judges
+from latentia.core.processes import in_turns
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import Source
@@ -19,7 +27,7 @@ from latentia.store.statistics import remembered
 from latentia.workflows.report import Reporter
 
 SHOWN = 8
-_CACHE_BYTES = 64 << 20
+T = TypeVar("T")
 
 
 class Tally:
@@ -71,7 +79,7 @@ class Bench:
         """The images in a fixed random order, so that any stretch of them is a fair sample."""
         chosen = random.Random(0).sample(sources, len(sources))[:limit]
         tracked = self.reporter.track(chosen, "Reading", len(chosen))
-        return ImageSet(tracked, self.input_size, self.reporter.fail, _CACHE_BYTES, self.aspect)
+        return ImageSet(tracked, self.input_size, self.reporter.fail, aspect=self.aspect)
 
     def require_sets(self, count: int) -> None:
         """Give up the set-against-set scores if a set of `count` is too small for them."""
@@ -87,12 +95,26 @@ class Bench:
     def batch_size(self) -> int:
         return max(1, min(50, 512**2 // max(self.size, self.input_size) ** 2))
 
-    def batches(self, images: ImageSet, label: str, limit: int | None = None) -> Iterator[Tensor]:
-        """The images at the model's input size."""
-        indices = range(len(images))[:limit]
-        starts = indices[:: self.batch_size]
-        for start in self.reporter.track(starts, label, len(starts)):
-            yield images.batch(indices[start : start + self.batch_size]).to(self.judges.device)
+    def each(
+        self,
+        count: int,
+        label: str,
+        work: Callable[[range], T],
+        skip: Callable[[range], None] | None = None,
+    ) -> Iterator[T]:
+        """What `work` gives for each batch of `count` numbers. Several processes take turns."""
+        step = self.batch_size
+        batches = [range(start, min(start + step, count)) for start in range(0, count, step)]
+        tracked = self.reporter.track(batches, label, len(batches))
+        # The leader keeps the pictures that are shown.
+        return in_turns(tracked, work, skip, led=-(-SHOWN // step))
+
+    def over(
+        self, images: ImageSet, label: str, work: Callable[[Tensor], T], limit: int | None = None
+    ) -> Iterator[T]:
+        """`each`, for the images at the model's input size."""
+        count = len(range(len(images))[:limit])
+        return self.each(count, label, lambda rows: work(images.batch(rows).to(self.judges.device)))
 
     def scored(self, images: Tensor, shown_as: str | None = None) -> Tensor:
         """Pictures as they are scored: clipped, and at the scoring size."""
@@ -104,6 +126,20 @@ class Bench:
 
     def collection(self) -> Collection | None:
         return Collection(self.judges) if self.compares else None
+
+    def extracted(self, images: Tensor) -> dict[str, Tensor]:
+        return extract(self.judges, images) if self.compares else {}
+
+    def collect(
+        self, images: ImageSet, label: str, treat: Callable[[Tensor], Tensor], limit: int | None
+    ) -> Collection:
+        """What the extractors see in the images after `treat`."""
+        collection = Collection(self.judges)
+        for found in self.over(
+            images, label, lambda x: self.extracted(self.scored(treat(x))), limit
+        ):
+            collection.include(found)
+        return collection
 
     @property
     def preprocessing(self) -> str:
@@ -121,8 +157,8 @@ class Bench:
             "image count": str(len(range(len(images))[:limit])),
             "images' checksum": images.fingerprint[:16],
         }
-        batches = map(self.scored, self.batches(images, "Reference", limit))
-        return remembered(making, self.judges, lambda: Collection(self.judges, batches), file)
+        make = partial(self.collect, images, "Reference", lambda x: x, limit)
+        return remembered(making, self.judges, make, file)
 
     @cached_property
     def real(self) -> Collection:

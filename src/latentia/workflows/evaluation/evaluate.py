@@ -13,10 +13,10 @@ from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import Source
-from latentia.workflows.batch import each_photo
+from latentia.workflows.batch import first_side
 from latentia.workflows.evaluation import paired
 from latentia.workflows.evaluation.bench import Bench
-from latentia.workflows.evaluation.generation import generation, samples
+from latentia.workflows.evaluation.generation import generation, samples, seen
 from latentia.workflows.evaluation.latents import gaussianity, with_prior
 from latentia.workflows.models import edit_offset, reading, suited, usable_directions
 from latentia.workflows.report import Reporter
@@ -94,17 +94,15 @@ def evaluate_pictures(
     statistics: Path | None = None,
 ) -> Result:
     """Score one set of pictures against another, at the size of the first made one."""
-    sides = each_photo(made, lambda photo, _: min(photo.image.size), "Reading", Reporter())
-    side = next((side for _, side in sides), 8)
     bench = Bench(
-        real, judges.settings.size or max(8, min(side, 1024)), judges, reporter, statistics
+        real, judges.settings.size or first_side(made, 1024), judges, reporter, statistics
     )
     pictures, known = bench.read(made, judges.settings.limit), _training(bench, training)
     bench.require_sets(len(pictures))
     if not bench.compares and not (known and judges.settings.wants("nearest")):
         causes = " ".join(dict.fromkeys(bench.missing.values())) or "Ask for frechet or fid."
         raise LatentiaError(f"The two sets cannot be compared. {causes}")
-    batches = (bench.scored(images, "samples") for images in bench.batches(pictures, "Scoring"))
+    batches = bench.over(pictures, "Scoring", lambda images: seen(bench, images))
     scores = {
         "count": len(pictures),
         "generation": generation(bench, batches, len(pictures), known),

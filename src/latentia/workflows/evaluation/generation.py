@@ -1,6 +1,7 @@
 """Scores of a model's samples."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -15,24 +16,32 @@ from latentia.workflows.evaluation.bench import Bench
 
 _THUMBNAIL = 32
 _THUMBNAILS = 2_000
+# A batch of pictures as the extractors see it, and as thumbnails.
+Seen = tuple[dict[str, Tensor], Tensor]
 
 
-def samples(bench: Bench, model: Decoder, count: int) -> Iterator[Tensor]:
+def seen(bench: Bench, images: Tensor) -> Seen:
+    images = bench.scored(images, "samples")
+    return bench.extracted(images), _thumbnails(images)
+
+
+def samples(bench: Bench, model: Decoder, count: int) -> Iterator[Seen]:
     rng = torch.Generator().manual_seed(bench.settings.seed)
-    starts = range(0, count, bench.batch_size)
-    for start in bench.reporter.track(starts, "Sampling", len(starts)):
-        latents = model.sample(min(bench.batch_size, count - start), rng)
-        yield bench.scored(model.decode(Code(latents)), "samples")
+    return bench.each(
+        count,
+        "Sampling",
+        lambda rows: seen(bench, model.decode(Code(model.sample(len(rows), rng)))),
+        skip=lambda rows: model.skip_samples(len(rows), rng),
+    )
 
 
 def reconstructions(bench: Bench, model: Codec, images: ImageSet, limit: int | None) -> Collection:
-    batches = bench.batches(images, "Reconstructing", limit)
-    return Collection(bench.judges, (bench.scored(model.decode(model.encode(x))) for x in batches))
+    return bench.collect(images, "Reconstructing", lambda x: model.decode(model.encode(x)), limit)
 
 
 def generation(
     bench: Bench,
-    made: Iterator[Tensor],
+    made: Iterator[Seen],
     count: int,
     training: ImageSet | None,
     codec: Codec | None = None,
@@ -45,11 +54,11 @@ def generation(
     """
     collection = bench.collection()
     thumbnails: list[Tensor] = []
-    for images in made:
+    for extracted, small in made:
         if collection:
-            collection.add(images)
+            collection.include(extracted)
         if len(thumbnails) * bench.batch_size < _THUMBNAILS:
-            thumbnails.append(_thumbnails(images))
+            thumbnails.append(small)
     scores: Scores = {"count": count}
     against = bench.settings.against if collection else ()
     if collection and "real" in against:
@@ -78,12 +87,16 @@ def _closeness(
     bench: Bench, made: Tensor, collection: Collection | None, training: ImageSet
 ) -> Scores:
     """How near samples lie to training images, beside how near unseen real images do."""
-    batches = bench.batches(bench.images, "Shrinking", _THUMBNAILS)
-    queries = torch.cat([made, *(_thumbnails(bench.scored(images)) for images in batches)])
-    gaps = torch.full((len(queries),), torch.inf)
-    for images in map(bench.scored, bench.batches(training, "Searching")):
-        both_ways = _thumbnails(torch.cat((images, images.flip(3))))
-        gaps = gaps.minimum(nearest(queries, both_ways) / queries.shape[1])
+    unseen = bench.over(
+        bench.images, "Shrinking", lambda x: _thumbnails(bench.scored(x)), _THUMBNAILS
+    )
+    queries = torch.cat([made, *unseen])
+
+    def search(images: Tensor) -> Tensor:
+        images = bench.scored(images)
+        return nearest(queries, _thumbnails(torch.cat((images, images.flip(3))))) / queries.shape[1]
+
+    gaps = reduce(torch.minimum, bench.over(training, "Searching", search))
     scores = {"pixels": _beside(gaps[: len(made)], gaps[len(made) :], len(training))}
     if collection and "dino" in collection.features:
         known = bench.reference(training).features["dino"].rows

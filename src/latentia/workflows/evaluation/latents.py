@@ -21,8 +21,9 @@ _MOST_CODES, _MOST_VALUES = 10_000, 1 << 25
 
 
 def _latents(bench: Bench, model: Codec, images: ImageSet, limit: int | None = None) -> Tensor:
-    batches = bench.batches(images, "Encoding", limit)
-    return torch.cat([model.encode(batch).latent.cpu() for batch in batches])
+    return torch.cat(
+        [*bench.over(images, "Encoding", lambda x: model.encode(x).latent.cpu(), limit)]
+    )
 
 
 def gaussianity(bench: Bench, model: Codec) -> Scores:

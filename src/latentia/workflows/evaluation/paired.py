@@ -35,14 +35,18 @@ def _score(
 ) -> tuple[Scores, Collection | None]:
     """One pass over the images. Per-image scores are added to `pooled` too."""
     tally, collection = Tally(), bench.collection()
-    for images in bench.batches(bench.images, label.capitalize()):
+
+    def measure(images: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         made, own = treat(images)
         made = bench.scored(made, label if shown else None)
         scores = bench.judges.pair(made, bench.scored(images)) | own
+        return {name: x.cpu() for name, x in scores.items()}, bench.extracted(made)
+
+    for scores, extracted in bench.over(bench.images, label.capitalize(), measure):
         for each in filter(None, (tally, pooled)):
             each.add(scores)
         if collection:
-            collection.add(made)
+            collection.include(extracted)
     distribution = {"distribution": collection.against(bench.real)} if collection else {}
     return tally.result() | distribution, collection
 
@@ -53,7 +57,8 @@ def reconstruction(bench: Bench, model: Codec) -> tuple[Scores, Collection | Non
 
 def masked(bench: Bench, model: Codec, mask: Mask, offset: Tensor) -> Scores:
     """How well the model restores whole images from masked ones. `offset` is only for show."""
-    few = hide(next(bench.batches(bench.images, "Masking")), mask)
+    first = range(min(bench.batch_size, len(bench.images)))
+    few = hide(bench.images.batch(first).to(bench.judges.device), mask)
     bench.scored(few, "masked input")
     scores, _ = _score(bench, "masked", lambda x: (model.decode(model.encode(hide(x, mask))), {}))
     bench.scored(model.decode(model.encode(few).moved(offset)), "masked and edited")

@@ -1,0 +1,111 @@
+"""Inference at 1024 px, and how soon commands start.
+
+python benchmarks/cpu.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from published import error, published
+from skimage import data
+from timing import compare, seconds
+
+import latentia
+from latentia import Code
+from latentia.networks.fast.packing import plain_path
+
+
+def plainly(work):
+    return plain_path()(work)
+
+
+def convolutions(generator, layout):
+    """The generator's 3×3 convolutions and nothing else, on inputs that are ready."""
+    jobs = []
+    for layer in generator.synthesis.layers:
+        side = layer.side >> layer.doubles
+        x = torch.randn(1, layer.weight.shape[1], side, side).contiguous(memory_format=layout)
+        weight = layer.weight.transpose(0, 1) if layer.doubles else layer.weight
+        jobs.append((layer.doubles, x, weight.contiguous(memory_format=layout)))
+
+    def work():
+        for doubles, x, weight in jobs:
+            F.conv_transpose2d(x, weight, stride=2) if doubles else F.conv2d(x, weight, padding=1)
+
+    return work
+
+
+def synthesis():
+    generator = published(None)
+    code = Code(generator.sample(1, torch.Generator().manual_seed(0)))
+
+    def decode():
+        return generator.decode(code)
+
+    print(f"Synthesis: the first takes {seconds(decode):.2f} s")
+    print(f"  error: {error(decode(), plainly(decode)()):.1e}")
+    compare(
+        {
+            "fast": decode,
+            "plain": plainly(decode),
+            "convolutions alone": convolutions(generator, torch.contiguous_format),
+            "the same, channels last": convolutions(generator, torch.channels_last),
+        }
+    )
+
+
+def e4e():
+    model, image = published("e4e"), torch.rand(1, 3, 256, 256) * 2 - 1
+
+    def encode():
+        return model.encode(image)
+
+    def both():
+        return model.decode(encode())
+
+    print(f"e4e, encode and decode: the first takes {seconds(both):.2f} s")
+    print(f"  error: {error(both(), plainly(both)()):.1e}")
+    compare({"fast": both, "plain": plainly(both)})
+    print("e4e, encode")
+    compare({"fast": encode, "plain": plainly(encode)})
+
+
+def further_edit(name, model):
+    code = model.encode(torch.rand(1, 3, model.input_size, model.input_size) * 2 - 1)
+    moved = code.moved(0.1 * torch.randn(model.latent_shape))
+    print(f"A further edit with {name}")
+    compare(
+        {"synthesis": lambda: model.decode(Code(code.latent)), "edit": lambda: model.decode(moved)},
+        rounds=11,
+    )
+
+
+def commands():
+    def python(*words):
+        return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
+
+    with TemporaryDirectory() as folder:
+        Image.fromarray(data.astronaut()).save(photo := Path(folder) / "photo.jpg")
+        edit = "-m", "latentia", "edit", photo, "--by", "smile=2", "--out", folder
+        print("Commands")
+        compare(
+            {
+                "import torch": python("-c", "import torch"),
+                "--help": python("-m", "latentia", "--help"),
+                "edit": python(*edit),
+            },
+            rounds=5,
+        )
+
+
+if __name__ == "__main__":
+    synthesis()
+    e4e()
+    further_edit("FSE", published("fse"))
+    further_edit("faces64", latentia.load("faces64"))
+    commands()

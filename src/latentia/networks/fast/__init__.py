@@ -1,0 +1,1 @@
+"""Faster inference for frozen networks on x86 processors, with the same results to rounding."""

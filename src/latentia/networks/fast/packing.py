@@ -1,0 +1,93 @@
+"""Weights that are prepared once, and when they may be used."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+
+T = TypeVar("T")
+Pair = tuple[int, int]
+_SUPPORTED = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
+    "AVX2",
+    "AVX512",
+)
+_plain = ContextVar("plain", default=False)
+# Beside the modules rather than in them, so that copies and checkpoints hold none of it.
+_prepared: WeakKeyDictionary[nn.Module, tuple[Any, Any]] = WeakKeyDictionary()
+
+
+@contextmanager
+def plain_path() -> Iterator[None]:
+    """Compute layer by layer, and prepare no weights."""
+    token = _plain.set(True)
+    try:
+        yield
+    finally:
+        _plain.reset(token)
+
+
+def applies(tensors: Iterable[Tensor]) -> bool:
+    """These inputs and weights are plain float32 on the CPU, and nothing differentiates them."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
+        return False
+    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+        return False
+    return all(x.is_cpu and x.dtype == torch.float32 and not x.requires_grad for x in tensors)
+
+
+def prepared(layer: nn.Module, weight: Tensor, make: Callable[[], T], shape: object = None) -> T:
+    """What `make` gives, made again only when `weight` or the input's `shape` has changed."""
+    # A change through `.data` leaves the version as it was, so some values are compared too.
+    sample = weight[:: -(-len(weight) // 8), :: -(-weight.shape[1] // 4)].tolist()
+    key = weight.data_ptr(), None if weight.is_inference() else weight._version, sample, shape
+    if (known := _prepared.get(layer)) is None or known[0] != key:
+        known = _prepared[layer] = key, make()
+    return known[1]
+
+
+class Packed:
+    """A convolution of (H, W, C) maps, whose kernel is kept in oneDNN's own order.
+
+    `F.conv2d` reorders it at every call, and `torch.matmul` has under half the speed on AMD.
+
+    Args:
+        size: The usual height and width of the input, on which the best order depends.
+    """
+
+    def __init__(
+        self,
+        weight: Tensor,
+        size: Pair,
+        padding: Pair = (0, 0),
+        stride: int = 1,
+        groups: int = 1,
+        transposed: bool = False,
+    ) -> None:
+        ops, extra = torch.ops.mkldnn, [(0, 0)] * transposed
+        self._settings = padding, *extra, (stride, stride), (1, 1), groups
+        self._run = (
+            ops._convolution_transpose_pointwise if transposed else ops._convolution_pointwise
+        )
+        self._pack = (
+            ops._reorder_convolution_transpose_weight
+            if transposed
+            else ops._reorder_convolution_weight
+        )
+        self._shape = 1, weight.shape[1] * groups, *size
+        self._weight, self._used = (weight.transpose(0, 1) if transposed else weight), False
+
+    def __call__(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
+        weight = self._weight
+        if not weight.is_mkldnn:
+            weight = self._pack(weight.contiguous(), *self._settings, self._shape)
+        # For a single use, keeping a second copy of the kernel would cost more than it saves.
+        self._weight, self._used = weight if self._used else self._weight, True
+        x = x[None].permute(0, 3, 1, 2)
+        made = self._run.default(x, weight, bias, *self._settings, "none", [], "")
+        return made[0].permute(1, 2, 0)

@@ -1,0 +1,92 @@
+"""The fast path against PyTorch's own convolutions."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support import tiny_model
+
+import latentia
+from latentia.config.networks import GeneratorConfig
+from latentia.networks.fast import packing
+from latentia.networks.fast.conv import Conv3
+from latentia.networks.fast.packing import plain_path
+from latentia.networks.fast.winograd import Winograd, padded_width
+from latentia.networks.synthesis import Synthesis
+
+pytestmark = pytest.mark.skipif(not packing.applies([]), reason="no fast path on this processor")
+
+
+def close(made, wanted, tolerance=2e-5):
+    return (
+        made.shape == wanted.shape and (made - wanted).abs().max() <= tolerance * wanted.abs().max()
+    )
+
+
+def frozen(network):
+    network.requires_grad_(False)
+    for parameter in network.parameters():
+        parameter += 0.1 * torch.randn_like(parameter)
+    return network
+
+
+@pytest.mark.parametrize("both", [False, True])
+def test_winograd_equals_the_direct_convolution(both):
+    torch.manual_seed(0)
+    weight, bias, window = (
+        torch.randn(7, 5, 3, 3),
+        torch.randn(7),
+        torch.randn(10, padded_width(12), 5),
+    )
+    wanted = F.conv2d(window.permute(2, 0, 1).double(), weight.double(), bias.double())
+    assert close(Winograd(weight, 8, 12, both)(window, bias), wanted[..., :12].permute(1, 2, 0))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(
+    "shape", [(2, 128, 64, 48), (1, 64, 96, 128), (1, 128, 63, 67), (3, 96, 2, 1), (0, 96, 64, 64)]
+)
+def test_an_encoders_layer_gives_the_same_at_every_call(shape, stride):
+    torch.manual_seed(0)
+    layer, x = frozen(Conv3(shape[1], 160, stride, bias=True)), torch.randn(shape)
+    first, wanted = layer(x), F.conv2d(x, layer.weight, layer.bias, stride, 1)
+    assert first.shape == wanted.shape and (not len(x) or close(first, wanted))
+    assert layer(x).equal(first) and layer(x).equal(first)
+
+
+@pytest.fixture(params=[{"clamp": 1.5}, {"noise": False}])
+def synthesis(request):
+    torch.manual_seed(0)
+    widths = 16, 24, 32, 128, 128, 64, 12
+    return frozen(Synthesis(GeneratorConfig(widths=widths, latent_size=8, **request.param)))
+
+
+def test_strips_equal_whole_maps(synthesis):
+    latent = torch.randn(2, 14, 8)
+    made, draft = synthesis(latent), synthesis.until(latent, 7)
+    assert synthesis.layers[8] in packing._prepared and synthesis(latent).equal(made)
+    with plain_path():
+        wanted, plain = synthesis(latent), synthesis.until(latent, 7)
+        changed = synthesis.finish(plain, 0.5)
+    assert close(made, wanted) and not made.equal(wanted)
+    assert close(draft.features, plain.features) and close(synthesis.finish(draft, 0.5), changed)
+
+
+def test_changed_weights_and_gradients_are_followed(synthesis):
+    latent = torch.randn(1, 14, 8)
+    synthesis(latent)
+    synthesis.layers[8].weight[3, 3] *= -5
+    synthesis.layers[9].weight.data += 1
+    made, wanted = synthesis(latent), copy.deepcopy(synthesis)(latent.clone().requires_grad_())
+    assert close(made, wanted) and wanted.requires_grad
+    with torch.inference_mode():
+        assert close(synthesis(latent), wanted)
+
+
+def test_an_accelerated_model_gives_nearly_the_same_in_float32():
+    model, images = tiny_model(), torch.rand(2, 3, 16, 16)
+    fast = latentia.accelerate(copy.deepcopy(model), compile=False)
+    code = fast.encode(images)
+    assert {x.dtype for x in (code.latent, *code.detail.values())} == {torch.float32}
+    assert close(fast.decode(code), model.decode(model.encode(images)), 0.05)
