@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 RUN := runs/faces64
 
-.PHONY: demo test lint faces64 faces64-scores studies benchmarks benchmark-gpu
+.PHONY: demo test lint faces64 faces64-scores studies benchmarks benchmark-gpu campaigns
 
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
@@ -12,6 +12,12 @@ demo: .venv/installed
 # Most tests are too small to use a second thread. By file, the gigabyte checkpoints never overlap.
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+campaigns: export OMP_NUM_THREADS = 1
+campaigns: export PYTHONPATH = tests
+campaigns: .venv/installed
+	$(BIN)/python tests/campaigns/fuzz.py 20000
+	$(BIN)/python tests/campaigns/kill.py 5
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 
 python benchmarks/gpu.py [--device cpu --size 64]
 
-The plain path has PyTorch's defaults, TF32 convolutions among them. Errors are against full float32.
+The plain path has PyTorch's defaults, such as TF32 convolutions. Errors are against full float32.
 """
 
 import argparse

@@ -79,10 +79,9 @@ def growth(sources, folder):
             ("evaluate", shards, "--model", model, *scores),
         ):
             costs.setdefault(words[0], []).append(cost(*words))
+    print("3,000 and 30,000 images")
     for name, ((few, less), (many, more)) in costs.items():
-        print(
-            f"{name}, 3,000 and 30,000 images: {few:.1f} and {many:.1f} s, {less:.0f} and {more:.0f} MB"
-        )
+        print(f"{name}: {few:.1f} and {many:.1f} s, {less:.0f} and {more:.0f} MB")
 
 
 if __name__ == "__main__":

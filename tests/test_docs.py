@@ -12,17 +12,17 @@ from latentia.config.resolve import generator_run, plan_run
 from latentia.config.study import read_study
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 STUDIES = [file for file in sorted(ROOT.glob("studies/*.toml")) if ".base" not in file.name]
 
 
-def example(page, language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+def example(page, language, index=0):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[index]
 
 
 def test_the_python_example_edits():
     names = {}
-    exec(example("models.md", "python"), names)
+    exec(example("reference.md", "python"), names)
     assert names["edited"].shape == (4, 3, 64, 64)
     assert not names["edited"].equal(names["plain"])
 
@@ -33,14 +33,18 @@ def test_the_settings_example_is_accepted():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_exist(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles]
 
 
-@pytest.mark.parametrize("page", ["losses.md", "manipulation.md"])
-def test_the_loss_example_reaches_the_encoder(page):
+@pytest.mark.parametrize("index", [0, 1])
+def test_the_loss_example_reaches_the_encoder(index):
     names = {}
-    exec(example(page, "python"), names)
+    exec(example("losses.md", "python", index), names)
     assert names["encoder"].weight.grad.abs().sum() > 0
 
 

@@ -1,4 +1,4 @@
-"""Judge whether a face model's edits do what their names say. See docs/results.md.
+"""Judge whether a face model's edits do what their names say. See docs/results/faces64.md.
 
 python recipes/faces64/score.py MODEL DATA_FOLDER [--split validation]
 """

@@ -1,5 +1,6 @@
 """Writing files without losing any."""
 
+import errno
 import json
 import os
 import re
@@ -31,9 +32,17 @@ def write_whole(path: Path) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        mend = "Make room, and repeat the command" if full else "Choose another place"
         raise LatentiaError(
-            f"{path} could not be written: {error.strerror or error}. Choose another place."
+            f"{path} could not be written: {error.strerror or error}. {mend}."
         ) from error
+
+
+def clear_partial_files(folder: Path) -> None:
+    """Delete what `write_whole` left when it was killed. Nothing else may be writing here."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
+        path.unlink()
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

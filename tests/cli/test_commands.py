@@ -1,6 +1,7 @@
 """The commands, on a tiny model."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -8,11 +9,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import fill, picture, pixels, run, tiny_model
+from support import TINY_ENCODER, fill, picture, pixels, run, tiny_model
 
 import latentia
+from latentia.config.networks import ModelConfig
 from latentia.images.read import to_tensor
 from latentia.images.write import to_image
+from latentia.models.build import new_model
 
 
 def names(folder):
@@ -121,3 +124,17 @@ def test_a_generator_alone_samples_but_cannot_fit_directions(tmp_path):
     flags = ["--model", tmp_path, "--name", "x", "--out", tmp_path / "b.safetensors"]
     result = run("directions", "folders", tmp_path / "out", tmp_path / "out", *flags, fails=True)
     assert "train encoder" in result.stderr
+
+
+def test_a_large_model_edits_with_no_compiler_or_gpu(tmp_path):
+    shape = {"widths": (8, 8, 8, 8, 128, 8), "latent_size": 8}
+    model = new_model(ModelConfig(generator=shape, encoder=TINY_ENCODER | {"kind": "e4e"}))
+    model.directions["any"] = torch.ones(model.latent_shape)
+    latentia.save_model(model, tmp_path / "model.safetensors")
+    edit = "edit", fill(tmp_path / "in", 1), "--aligned", "--by", "any=1", "--model", tmp_path
+    script = "import sys, latentia.cli as x; x.app(standalone_mode=False); print(*sys.modules)"
+    bare = os.environ | {"PATH": "", "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", script, *edit, "--out", tmp_path]
+    imported = subprocess.check_output(command, env=bare, text=True).split()
+    assert pixels(tmp_path / "000.png").shape == (128, 128, 3)
+    assert "torch._dynamo" not in imported and "torch.utils.cpp_extension" not in imported

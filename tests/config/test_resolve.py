@@ -65,3 +65,21 @@ def test_a_published_encoder_is_fine_tuned_at_the_published_rate():
     model = ModelConfig(generator={"widths": [8] * 9}, encoder={"kind": "e4e"})
     run = encoder_run({"fine_tune": True}, model)
     assert (run.learning_rate, run.equalised_pace) == (pytest.approx(1e-4), 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"steps = 5\nlearning_rate = 0,001", "decimal point, and no comma, in: learning_rate"),
+        (b'perceptual_file = "C:\\Users\\a"', "forward slashes"),
+        (b"My settings\nsteps = 5", "title or remark with #: My settings"),
+        (b"flip = False", "lower case, in: flip"),
+        ("preset = “quick”".encode(), "plain double quotes"),
+        (b"Steps = 5", "Steps. Write it in lower case"),
+        ("steps = 5".encode("utf-16"), "not in UTF-8"),
+    ],
+)
+def test_settings_as_people_type_them_name_the_mend(tmp_path, content, cause):
+    (tmp_path / "run.toml").write_bytes(content)
+    with pytest.raises(LatentiaError, match=cause):
+        generator_run(read_settings(tmp_path / "run.toml", {}))

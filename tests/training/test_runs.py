@@ -1,5 +1,8 @@
+import errno
+import io
 import os
 import signal
+from pathlib import Path
 
 import pytest
 import torch
@@ -105,3 +108,57 @@ def test_each_epoch_shows_every_image_once_in_a_new_order():
     order = [index for step in range(5) for index in batch_indices(7, step, 4, 10)]
     assert sorted(order[:10]) == sorted(order[10:]) == list(range(10))
     assert order[:10] != order[10:]
+
+
+def test_a_full_disk_is_named_and_spares_the_checkpoint(tmp_path, train, monkeypatch):
+    class Full(io.FileIO):
+        def write(self, data):
+            if self.tell() + len(data) > 5000:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return super().write(data)
+
+    train("whole", 4, kind="ae"), train("run", 2, kind="ae")
+    opening = Path.open
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Path, "open", lambda p, *a, **k: Full(p, "w") if a == ("wb",) else opening(p, *a, **k)
+        )
+        message = train("run", 4, kind="ae", fails=True).stderr
+    assert "checkpoint.pt could not be written: No space left on device. Make room" in message
+    assert not list((tmp_path / "run").glob("*.partial"))
+    assert "resuming from step 2" in train("run", 4, kind="ae").stderr
+    assert weights(tmp_path / "run") == weights(tmp_path / "whole")
+
+
+def test_a_flipped_bit_in_a_checkpoint_is_noticed(tmp_path, train):
+    train("run", 1, kind="ae")
+    content = bytearray((tmp_path / "run/checkpoint.pt").read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "run/checkpoint.pt").write_bytes(content)
+    assert "is damaged" in train("run", 2, kind="ae", fails=True).stderr
+
+
+def test_a_run_among_its_images_resumes_and_overwrites_none(tmp_path, train):
+    train("data/run", 1, kind="ae")
+    assert "resuming from step 1" in train("data/run", 2, kind="ae").stderr
+    (tmp_path / "data/000.jpg").rename(tmp_path / "data/curves.png")
+    assert "holds curves.png but no checkpoint" in train("data", 1, kind="ae", fails=True).stderr
+
+
+def test_a_resumed_run_refuses_another_latent_size_or_a_misspelt_key(train):
+    train("run", 1, kind="ae")
+    for extra, cause in (
+        ("autoencoder.latent_size = 7", "latent_size = 100, not 7"),
+        ("sede = 1", "no setting sede"),
+    ):
+        assert cause in train("run", 2, kind="ae", extra=extra, fails=True).stderr
+
+
+def test_a_missing_network_stops_a_run_before_its_first_step(tmp_path, train, monkeypatch):
+    def offline(*_, **__):
+        raise OSError("offline")
+
+    monkeypatch.setattr("latentia.networks.pretrained.hf_hub_download", offline)
+    message = train("run", 1, kind="ae", extra="losses.perceptual = 1", fails=True).stderr
+    assert "resnet18" in message and "perceptual_file" in message
+    assert not (tmp_path / "run").exists()

@@ -1,5 +1,6 @@
 """Progress and messages, on standard error."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -13,6 +14,7 @@ from latentia.errors import LatentiaError
 from latentia.workflows.report import Reporter
 
 T = TypeVar("T")
+_NO_MEMORY = "can't allocate memory|out of memory|bad_alloc"
 
 
 def printable(text: str) -> str:
@@ -79,5 +81,10 @@ def terminal(shared: bool = False) -> Iterator[Terminal]:
         reporter.fail(error)
     except OSError as error:
         reporter.fail(LatentiaError(f"{error.filename or 'A file'}: {error.strerror or error}."))
+    except (MemoryError, RuntimeError) as error:
+        # torch has a type of its own only for a GPU's memory.
+        if isinstance(error, RuntimeError) and not re.search(_NO_MEMORY, str(error)):
+            raise
+        reporter.fail(LatentiaError("There is too little memory. Try a smaller size or batch."))
     if reporter.failures:
         raise typer.Exit(1)

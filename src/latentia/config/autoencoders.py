@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from latentia.config.base import Config
+from latentia.config.base import Config, Depth, Width
 from latentia.config.networks import Card
 
 Side = Annotated[int, Field(ge=8, le=1024)]
@@ -16,8 +16,8 @@ class VectorShape(Config):
 
     kind: Literal["ae", "vae"]
     size: Side
-    widths: Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=10)]
-    latent_size: PositiveInt = 100
+    widths: Annotated[tuple[Width, ...], Field(min_length=1, max_length=10)]
+    latent_size: Width = 100
 
 
 class QuantisedShape(Config):
@@ -25,13 +25,13 @@ class QuantisedShape(Config):
 
     kind: Literal["vqvae2"] = "vqvae2"
     size: Side
-    width: Annotated[int, Field(ge=2)] = 128
-    residual_width: PositiveInt = 64
-    blocks: NonNegativeInt = 2
-    code_size: PositiveInt = 64
-    codes: Annotated[int, Field(ge=2)] = 512
-    prior_width: PositiveInt = 256
-    prior_blocks: PositiveInt = 12
+    width: Annotated[Width, Field(ge=2)] = 128
+    residual_width: Width = 64
+    blocks: Depth = 2
+    code_size: Width = 64
+    codes: Annotated[int, Field(ge=2, le=1 << 20)] = 512
+    prior_width: Width = 256
+    prior_blocks: Annotated[Depth, Field(ge=1)] = 12
 
 
 class MixtureShape(Config):

@@ -1,11 +1,14 @@
 """What every config shares."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 # A config before it is checked, or a part of one.
 Settings = dict[str, Any]
+# The channels or values of one layer, and how many layers follow one another.
+Width = Annotated[int, Field(ge=1, le=16_384)]
+Depth = Annotated[int, Field(ge=0, le=100)]
 
 
 class Config(BaseModel):

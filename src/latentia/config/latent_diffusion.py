@@ -5,17 +5,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from latentia.config.autoencoders import MixtureShape
-from latentia.config.base import Config
+from latentia.config.base import Config, Depth, Width
 from latentia.config.networks import Card
 
-Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=8)]
+Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 
 
 class Blocks(Config):
     """Levels of residual blocks. Each level after the first has half the side."""
 
     widths: Widths
-    blocks: PositiveInt = 2
+    blocks: Annotated[Depth, Field(ge=1)] = 2
     # For GroupNorm.
     groups: PositiveInt = 32
 
@@ -34,7 +34,7 @@ class FirstStageShape(Blocks):
     """diffusers' AutoencoderKL. The defaults are Stable Diffusion's."""
 
     widths: Widths = (128, 256, 512, 512)
-    channels: PositiveInt = 4
+    channels: Width = 4
     attention: bool = True
 
 

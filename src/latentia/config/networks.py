@@ -4,12 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from latentia.config.base import Config
+from latentia.config.base import Config, Depth, Width
 
-Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=10)]
+Widths = Annotated[tuple[Width, ...], Field(min_length=2, max_length=10)]
 # FSE: how often encoding reads its own reconstruction to correct the detail.
 Corrections = Annotated[int, Field(ge=0, le=10)]
-Stages = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
+Units = Annotated[Depth, Field(ge=1)]
+MapSide = Annotated[int, Field(ge=1, le=64)]
 EncoderKind = Literal[
     "psp",
     "e4e",
@@ -30,14 +31,14 @@ class GeneratorConfig(Config):
     """A StyleGAN2 generator. `widths` runs from 4 px upwards, one entry per doubling."""
 
     widths: Widths
-    latent_size: PositiveInt = 512
+    latent_size: Width = 512
     # With no mapping layers, codes are drawn from a stored Gaussian.
-    mapping_layers: NonNegativeInt = 8
+    mapping_layers: Depth = 8
     classes: NonNegativeInt = 0
     # The mapping network's noise, inner layers and embedded label. None is `latent_size`.
-    z_size: PositiveInt | None = None
-    mapping_width: PositiveInt | None = None
-    label_size: PositiveInt | None = None
+    z_size: Width | None = None
+    mapping_width: Width | None = None
+    label_size: Width | None = None
     # Normalise the noise and the label as one vector, as StyleGAN2 did before ADA.
     joint_label: bool = False
     noise: bool = True
@@ -65,8 +66,8 @@ class DiscriminatorConfig(Config):
     residual: bool = True
     group_size: PositiveInt = 4
     classes: NonNegativeInt = 0
-    label_size: PositiveInt = 512
-    label_layers: PositiveInt = 8
+    label_size: Width = 512
+    label_layers: Units = 8
     clamp: PositiveFloat | None = None
 
 
@@ -75,32 +76,32 @@ class EncoderConfig(Config):
 
     kind: EncoderKind = "fse"
     # The width that the backbone reads; it shrinks that sixteenfold.
-    input_size: Annotated[int, Field(ge=16, multiple_of=16)] = 256
+    input_size: Annotated[int, Field(ge=16, le=2048, multiple_of=16)] = 256
     # The pictures are 4:3, and the generator draws black bars above and below them.
     wide: bool = False
     # ResNet's blocks in place of ArcFace's.
     resnet: bool = False
-    stem_width: PositiveInt = 64
-    widths: Stages = (64, 128, 256, 512)
-    depths: Stages = (3, 4, 14, 3)
+    stem_width: Width = 64
+    widths: tuple[Width, Width, Width, Width] = (64, 128, 256, 512)
+    depths: tuple[Units, Units, Units, Units] = (3, 4, 14, 3)
     # ReStyle: how often its encoder runs. E2Style: how many encoders follow one another.
     passes: Annotated[int, Field(ge=1, le=100)] = 1
     # FSE, E2Style and HyperInverter: the side of the maps that their heads read.
-    pooled_size: PositiveInt = 3
+    pooled_size: MapSide = 3
     # HyperInverter: the same for its first stage. At 1, a shallow one cannot tell where things are.
-    vector_side: PositiveInt = 1
+    vector_side: MapSide = 1
     # HFGI's narrowest layers, StyleRes's detail map, and the inputs of HyperInverter's regressors.
-    detail_width: Annotated[int, Field(ge=2)] = 16
+    detail_width: Annotated[Width, Field(ge=2)] = 16
     # HFGI and StyleRes: the most units in a row at one size.
     detail_depth: Annotated[int, Field(ge=1, le=3)] = 3
     # FSE: a linear layer of this width before the heads, which makes them far smaller.
-    bottleneck: PositiveInt | None = None
+    bottleneck: Width | None = None
     # FSE, HFGI and StyleRes: the styled layer whose output the detail changes.
     feature_layer: NonNegativeInt = 4
     # FSE: the stage that its feature map is read from.
     feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
     # FSE: replace only a learnt subspace of the layer's channels. None replaces them all.
-    detail_channels: PositiveInt | None = None
+    detail_channels: Width | None = None
     # FSE: keep that subspace at half the layer's side.
     detail_halved: bool = False
     # FSE: move the detail with an edit, and fade it where the edit draws something new.

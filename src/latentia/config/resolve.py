@@ -1,5 +1,6 @@
 """From a preset, then a TOML file, then flags, to one checked config."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.config.presets import AUTOENCODER_PRESETS, GENERATOR_PRESETS
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, RunConfig
 from latentia.errors import LatentiaError
+from latentia.limits import SETTINGS_BYTES, require_size
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Config)
@@ -27,13 +29,33 @@ SIZES = tuple(8 << doublings for doublings in range(8))
 
 def read_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     """What the user asked for. A flag that is None was not given."""
+    return merge(_read_toml(file) if file else {}, _given(flags))
+
+
+def _read_toml(file: Path) -> Settings:
     try:
-        written = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+        require_size(file, SETTINGS_BYTES, "settings")
+        text = file.read_text("utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise LatentiaError(f"{file} could not be opened: {error.strerror}.") from error
-    except ValueError as error:
-        raise LatentiaError(f"{file} is not TOML in UTF-8: {error}.") from error
-    return merge(written, _given(flags))
+    except UnicodeError as error:
+        raise LatentiaError(f"{file} is not in UTF-8, as TOML must be. Save it so.") from error
+    except (ValueError, RecursionError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1].strip()[:100] if found else ""
+        raise LatentiaError(f"{file} is not TOML: {error}. {_mend(line)}".strip()) from error
+
+
+def _mend(line: str) -> str:
+    """For a line that TOML refuses."""
+    if re.search(r"=\s*[-+]?\d+,\d", line):
+        return f"Write a decimal point, and no comma, in: {line}"
+    if "\\" in line:
+        return f"Write paths with forward slashes in: {line}"
+    if line and not re.search(r"[=\[]", line):
+        return f"Start a title or remark with #: {line}"
+    return line and f"Give words plain double quotes, and true and false lower case, in: {line}"
 
 
 def _given(flags: Mapping[str, Any]) -> Settings:
@@ -189,10 +211,12 @@ def merge(base: Settings, changes: Settings) -> Settings:
 
 
 def _refusal(error: ValidationError) -> LatentiaError:
-    first = error.errors()[0]
+    # A misspelt key is the cause, where the right one is missing too.
+    first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     key = ".".join(map(str, first["loc"]))
     if first["type"] == "extra_forbidden":
-        return LatentiaError(f"There is no setting {key}. Check its spelling.")
+        mend = "Check its spelling" if key.islower() else "Write it in lower case"
+        return LatentiaError(f"There is no setting {key}. {mend}.")
     cause = first["msg"].removeprefix("Value error, ")
     return LatentiaError(
         f"{f'The setting {key} is' if key else 'The settings are'} refused: {cause}."

@@ -82,7 +82,7 @@ class Prior(Config):
     kind: PriorKind = "kmeans"
     # None suits them to the number of images: at most 50 clusters, or 20 mixed Gaussians.
     components: Annotated[int, Field(ge=1, le=1000)] | None = None
-    # Fit to an even spread of at most this many images. None takes them all.
+    # Fit to an even spread of at most this many images. None is 20,000.
     images: Annotated[int, Field(ge=2)] | None = None
 
 

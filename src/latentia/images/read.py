@@ -57,6 +57,10 @@ def decode_photo(source: Source) -> Photo:
         with source.open() as file:
             image = ImageOps.exif_transpose(Image.open(file, formats=FORMATS))
             return _as_rgb(image)
+    except LatentiaError:
+        raise
+    except MemoryError as error:
+        raise LatentiaError(f"{source} needs more memory than there is. Shrink it.") from error
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise LatentiaError(f"{source} has over {limit} megapixels. Shrink it first.") from error

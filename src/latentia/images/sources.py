@@ -11,6 +11,7 @@ from typing import IO
 
 from latentia.errors import LatentiaError
 from latentia.images.formats import SUFFIXES, is_image
+from latentia.limits import ARCHIVED_PICTURE_BYTES, open_zip
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +41,19 @@ class Source:
     archive: zipfile.ZipFile | TarEntry | None = None
 
     def open(self) -> IO[bytes]:
-        if isinstance(self.archive, TarEntry):
-            return self.archive.open(self.path)
-        return self.archive.open(self.name) if self.archive else self.path.open("rb")
+        archive = self.archive
+        if archive is None:
+            return self.path.open("rb")
+        length = (
+            archive.length
+            if isinstance(archive, TarEntry)
+            else archive.getinfo(self.name).file_size
+        )
+        if length > ARCHIVED_PICTURE_BYTES:
+            raise LatentiaError(
+                f"{self} has over {ARCHIVED_PICTURE_BYTES >> 20} MiB. Unpack it, or shrink it."
+            )
+        return archive.open(self.path) if isinstance(archive, TarEntry) else archive.open(self.name)
 
     def __str__(self) -> str:
         return f"{self.name} in {self.path}" if self.archive else str(self.path)
@@ -102,10 +113,10 @@ def _walk(folder: Path) -> Iterator[Source]:
 
 def _unzip(path: Path) -> list[Source]:
     try:
-        archive = zipfile.ZipFile(path)
+        archive = open_zip(path)
     except OSError as error:
         raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise LatentiaError(f"{path} is not a whole zip file. Copy or make it again.") from error
     return [Source(e.filename, path, archive) for e in archive.infolist() if not e.is_dir()]
 

@@ -3,12 +3,14 @@
 import csv
 import io
 from pathlib import Path
+from zipfile import BadZipFile
 
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from latentia.errors import LatentiaError
 from latentia.images.formats import SUFFIXES
+from latentia.limits import TABLE_BYTES, require_modest_zip, require_size
 
 Rows = list[list[str]]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -21,10 +23,12 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     The right separator is the one under which such a row exists.
     """
     try:
+        require_size(path, TABLE_BYTES, "a table of labels")
+        require_modest_zip(path)
         readings = _sheets(path) if path.suffix.lower() in _WORKBOOKS else _splits(path)
     except OSError as error:
         raise LatentiaError(f"{path} could not be opened: {error.strerror or error}.") from error
-    except (CalamineError, csv.Error) as error:
+    except (CalamineError, csv.Error, BadZipFile) as error:
         raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
     for rows in readings:
         lines = [n for n, row in enumerate(rows, 1) if _could_be_header(row, column)]

@@ -42,6 +42,10 @@ def accelerate(model: Model, *, bfloat16: bool = True, compile: bool = True) -> 
     return model
 
 
+def is_accelerated(model: Decoder) -> bool:
+    return "decode" in vars(model)
+
+
 def _kept(work: Callable[..., Any]) -> Callable[..., Any]:
     """`work` with float32 copies for results."""
 

@@ -15,6 +15,8 @@ from latentia.files import write_whole
 
 FORMAT = 1
 _KEY = "latentia"
+# What building on wrong content raises.
+MISFITS = (LookupError, TypeError, AttributeError, ValueError, RuntimeError, ArithmeticError)
 
 
 def metadata(holds: str, header: Mapping[str, Any]) -> dict[str, str]:
@@ -47,7 +49,7 @@ def open_container(path: Path, holds: str) -> Iterator[tuple[dict[str, Any], dic
         yield header, tensors
     except FileNotFoundError as error:
         raise LatentiaError(f"{path} does not exist. Check the path.") from error
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (OSError, SafetensorError, *MISFITS) as error:
         raise LatentiaError(
             f"{path} is truncated or damaged, or is not a Latentia {holds} file; copy it again."
         ) from error

@@ -6,18 +6,20 @@ import uuid
 from inspect import signature
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from latentia.config.latent_diffusion import KlConfig
+from latentia.config.latent_diffusion import FirstStageShape, KlConfig
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
+from latentia.limits import SETTINGS_BYTES, require_modest_zip, require_size
 from latentia.models.build import build_model
 from latentia.models.first_stage import FirstStage
 from latentia.networks.diffusion import diffusers, new_first_stage, new_scheduler
-from latentia.store.container import prefixed, require_finite
+from latentia.store.container import MISFITS, prefixed, require_finite
 
 CONFIG = "config.json"
 WEIGHTS = ("diffusion_pytorch_model.safetensors", "diffusion_pytorch_model.bin")
@@ -35,22 +37,35 @@ _SHAPE = {
 def read_first_stage(folder: Path) -> Decoder:
     kind = diffusers().AutoencoderKL
     try:
-        name = json.loads((folder / CONFIG).read_bytes()).get("_class_name")
-        if name != "AutoencoderKL":
+        require_size(folder / CONFIG, SETTINGS_BYTES, "settings")
+        given = json.loads((folder / CONFIG).read_bytes())
+        if (name := given.get("_class_name")) != "AutoencoderKL":
             raise LatentiaError(f"{folder} holds a {name}, and Latentia reads only AutoencoderKL.")
+        _require_fitting(folder, given)
         vae, found = kind.from_pretrained(
             folder, low_cpu_mem_usage=False, output_loading_info=True, local_files_only=True
         )
         if found["missing_keys"] or found["unexpected_keys"]:
             raise KeyError
         config = _config({k: x for k, x in vae.config.items() if not k.startswith("_")}, folder)
-    except (OSError, LookupError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+    except (OSError, BadZipFile, *MISFITS) as error:
         raise LatentiaError(
             f"{folder} holds a damaged AutoencoderKL, or weights that do not fit its {CONFIG}; "
             "fetch both again."
         ) from error
     require_finite(vae.state_dict(), folder)
     return build_model(config, prefixed(vae.state_dict(), "vae."))
+
+
+def _require_fitting(folder: Path, given: dict[str, Any]) -> None:
+    """diffusers builds whatever the config describes, before it looks at the weights."""
+    FirstStageShape(**{ours: given[theirs] for ours, theirs in _SHAPE.items() if theirs in given})
+    weights = next(folder / name for name in WEIGHTS if (folder / name).is_file())
+    require_modest_zip(weights)
+    with torch.device("meta"):
+        described = diffusers().AutoencoderKL.from_config(given)
+    if sum(x.numel() for x in described.parameters()) > weights.stat().st_size:
+        raise ValueError
 
 
 def _config(arguments: dict[str, Any], folder: Path) -> KlConfig:

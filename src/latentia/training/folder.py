@@ -1,6 +1,6 @@
 """A run's folder: its lock, checkpoint and the check that a resumed run is the same run."""
 
-import pickle
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +12,20 @@ from pydantic import ValidationError
 
 from latentia.config.training import FREE_ON_RESUME, RunConfig
 from latentia.errors import LatentiaError
-from latentia.files import write_whole
+from latentia.files import clear_partial_files, write_whole
+from latentia.limits import require_modest_zip
 
 FORMAT = 1
-MODEL_FILE = "model.safetensors"
+MODEL_FILE, SAMPLES = "model.safetensors", "samples"
+_RESULTS = (MODEL_FILE, "curves.csv", "curves.png", SAMPLES)
+
+
+def is_result(path: Path, run: Path) -> bool:
+    """Whether a picture is one that the run in this folder has drawn."""
+    drawn = path.name == "curves.png" or path.parent.name == SAMPLES
+    return (
+        drawn and run.resolve() in path.resolve().parents[:2] and (run / "checkpoint.pt").exists()
+    )
 
 
 class RunFolder:
@@ -41,6 +51,8 @@ class RunFolder:
         except OSError as error:
             raise LatentiaError(f"{self.path} cannot hold a run: {error.strerror}.") from error
         try:
+            for folder in (self.path, self.path / SAMPLES):
+                clear_partial_files(folder)
             yield
         finally:
             lock.release()
@@ -48,20 +60,31 @@ class RunFolder:
     def save(self, state: dict[str, Any]) -> None:
         config = self.config.model_dump(mode="json")
         with write_whole(self.checkpoint) as file:
-            torch.save({"format": FORMAT, "config": config, "inputs": self.inputs, **state}, file)
+            try:
+                torch.save(
+                    {"format": FORMAT, "config": config, "inputs": self.inputs, **state}, file
+                )
+            except RuntimeError as error:
+                # Closing its zip after a failed write, torch hides the cause behind a second error.
+                raise (error.__context__ or error) from None
 
     def load(self) -> dict[str, Any] | None:
         """The saved state if there is one, provided that it continues as this run."""
         if not self.checkpoint.exists():
-            if self.model.exists():
+            if name := next((name for name in _RESULTS if (self.path / name).exists()), None):
                 raise LatentiaError(
-                    f"{self.path} holds a model but no checkpoint to resume. Choose another --out."
+                    f"{self.path} holds {name} but no checkpoint to resume. Choose another --out."
                 )
             return None
         try:
+            require_modest_zip(self.checkpoint)
+            with zipfile.ZipFile(self.checkpoint) as archive:
+                # torch reads flipped bits without a word.
+                if archive.testzip():
+                    raise zipfile.BadZipFile
             state = torch.load(self.checkpoint, "cpu", weights_only=True)
             newer = state["format"] > FORMAT
-        except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
+        except Exception as error:  # A damaged pickle can raise anything.
             raise LatentiaError(f"{self.checkpoint} is damaged. Choose another --out.") from error
         if newer:
             raise LatentiaError(f"{self.checkpoint} is from a newer Latentia. Upgrade to resume.")

@@ -12,6 +12,7 @@ from torch.optim import Optimizer
 from latentia.core import Codec, Decoder
 from latentia.images.dataset import ImageSet
 
+_MOST_LATENTS = 20_000
 Terms = dict[str, Tensor]
 # Shows progress through some numbers, given a label and their count.
 Track = Callable[[Iterable[int], str, int], Iterable[int]]
@@ -112,6 +113,6 @@ def update_average(average: nn.Module, live: nn.Module, half_life: float, step: 
 @torch.no_grad()
 def spread_latents(model: Codec, data: ImageSet, limit: int | None, step: int) -> Iterator[Tensor]:
     """The latents of an even spread of at most `limit` images, `step` at a time."""
-    indices = range(0, len(data), -(-len(data) // (limit or len(data))))
+    indices = range(0, len(data), -(-len(data) // (limit or _MOST_LATENTS)))
     for start in range(0, len(indices), step):
         yield model.encode(data.batch(indices[start : start + step])).latent

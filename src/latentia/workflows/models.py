@@ -14,7 +14,7 @@ from latentia.core import Codec, Decoder
 from latentia.core.devices import pick_device
 from latentia.errors import LatentiaError
 from latentia.images.sources import Source
-from latentia.models.acceleration import accelerate
+from latentia.models.acceleration import accelerate, is_accelerated
 from latentia.models.first_stage import FirstStage
 from latentia.models.refined import Refined
 from latentia.models.vqvae2 import VqVae2
@@ -73,7 +73,7 @@ def reading(model: Decoder, refine: int | None = None) -> Codec:
     """`model` with `refine` steps of optimisation in its encoding. A bare generator needs some."""
     if isinstance(model, Codec) and not refine:
         return model
-    if "decode" in vars(model):
+    if is_accelerated(model):
         raise LatentiaError("Refinement needs exact gradients. Leave --fast out.")
     if refine == 0:
         raise LatentiaError("A generator without an encoder needs --refine 1 or more.")

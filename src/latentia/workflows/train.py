@@ -34,7 +34,7 @@ from latentia.recipes.reconstruction import QuantisedRecipe, VectorRecipe
 from latentia.store.importers import import_discriminator
 from latentia.store.model_file import save_model
 from latentia.training.curves import save_curves
-from latentia.training.folder import RunFolder
+from latentia.training.folder import SAMPLES, RunFolder, is_result
 from latentia.training.loop import Trainer
 from latentia.training.recipe import Recipe
 from latentia.workflows.report import Reporter
@@ -53,6 +53,8 @@ def train(
         base: The model that the run builds on, for the kinds that have one.
     """
     aspect = run.encoder.aspect if isinstance(run, EncoderRun) else 1
+    # The run's folder may lie among the images.
+    sources = [source for source in sources if not is_result(source.path, out)]
     tracked = reporter.track(sources, "Reading", len(sources))
     images = ImageSet(tracked, _side(run, base), reporter.fail, aspect=aspect)
     torch.manual_seed(run.seed)
@@ -149,7 +151,7 @@ def _publish(trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:
         reporter.note(note)
     save_model(trainer.recipe.result(), folder.model)
     grid = sheet([[to_image(image) for image in row] for row in trainer.preview()])
-    save_png(grid, folder.path / "samples" / f"{trainer.step:07}.png", "generated")
+    save_png(grid, folder.path / SAMPLES / f"{trainer.step:07}.png", "generated")
     save_curves(trainer.curves(), folder.path)
 
 

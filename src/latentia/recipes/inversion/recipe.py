@@ -121,8 +121,11 @@ class InversionRecipe(Recipe):
                 )
             )
         if self.judge:
-            phases += self.judge.phases(None if self.stages[-1].latent else self.run.stage_steps)
-        return phases + (self.image_judge.phases() if self.image_judge else [])
+            stop = None if self.stages[-1].latent else self.run.stage_steps
+            phases += self.judge.phases(stop=stop)
+        if self.image_judge:
+            phases += self.image_judge.phases(self.run.adversarial_start)
+        return phases
 
     def speed_up(self) -> None:
         self._attempt = torch.compile(self._plain_attempt, dynamic=False)

@@ -10,6 +10,7 @@ from latentia.core import Decoder
 from latentia.errors import LatentiaError
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.discriminator import Discriminator
+from latentia.store.container import MISFITS
 from latentia.store.importers import (
     fse,
     hyperinverter,
@@ -23,8 +24,6 @@ from latentia.store.importers.inverter import File
 from latentia.store.importers.rename import LayoutError
 from latentia.store.importers.unpickle import read_foreign
 
-_MISFITS = (LookupError, TypeError, AttributeError, ValueError, RuntimeError, UnpicklingError)
-
 
 @contextmanager
 def _naming(paths: Sequence[Path]) -> Iterator[None]:
@@ -33,7 +32,7 @@ def _naming(paths: Sequence[Path]) -> Iterator[None]:
         yield
     except LayoutError as error:
         raise LatentiaError(f"{names}: {error}.") from error
-    except _MISFITS as error:
+    except (UnpicklingError, *MISFITS) as error:
         raise LatentiaError(
             f"{names}: tensors are missing or have the wrong shape; fetch the original again."
         ) from error

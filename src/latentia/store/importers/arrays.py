@@ -1,16 +1,16 @@
 """The arrays in any program's file."""
 
-import zipfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from latentia.errors import LatentiaError
+from latentia.limits import require_modest_zip
 from latentia.store.importers.unpickle import read_foreign
 
 
@@ -24,10 +24,15 @@ def read_arrays(path: Path) -> Any:
             return load_file(path)
         if suffix not in (".npy", ".npz"):
             return read_foreign(path)
-        with path.open("rb") as file:
+        require_modest_zip(path)
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             loaded = np.load(file, allow_pickle=False)
             return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (OSError, EOFError, ValueError, SafetensorError, zipfile.BadZipFile) as error:
+    except LatentiaError:
+        raise
+    except MemoryError as error:
+        raise LatentiaError(f"{path} is damaged, or needs more memory than there is.") from error
+    except Exception as error:  # Zips and NumPy's headers raise many types for a damaged file.
         raise LatentiaError(
             f"{path} is damaged, or holds objects other than numbers. Save one array in it."
         ) from error

@@ -15,9 +15,12 @@ import torch
 from torch import Tensor
 
 from latentia.errors import LatentiaError
+from latentia.limits import require_modest_zip
+from latentia.store.importers.bounds import check_content, check_opcodes
 
 # How a file in PyTorch's format from before zips begins.
 _LEGACY_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, protocol=2)
+_ENDED = "truncated|unexpected EOF|exhausted|remain|not enough data|no newline"
 
 
 def _stand_in(module: str, name: str) -> Any:
@@ -27,7 +30,7 @@ def _stand_in(module: str, name: str) -> Any:
             # The rest of the record is the module's source code.
             return lambda record: record["state"]
         case "torch.storage", "_load_from_bytes":
-            return lambda data: torch.load(io.BytesIO(data), "cpu", weights_only=True)
+            return _storage
         case "torch._utils", "_rebuild_tensor_v2":
             return lambda *layout: torch._utils._rebuild_tensor(*layout[:4])
         case "torch._utils", "_rebuild_parameter":
@@ -46,6 +49,13 @@ def _stand_in(module: str, name: str) -> Any:
             return lambda *parts: _array(*parts)
     # Worded as PyTorch's own refusal is.
     raise pickle.UnpicklingError(f"GLOBAL {module}.{name} is not on the allow-list")
+
+
+def _storage(data: bytes) -> Any:
+    """PyTorch nests its oldest format, which cannot be compressed."""
+    if data.startswith(b"PK"):
+        raise pickle.UnpicklingError("a storage is a zip")
+    return torch.load(io.BytesIO(data), "cpu", weights_only=True)
 
 
 def _keep_arguments(self: Any, *arguments: object) -> None:
@@ -88,9 +98,16 @@ def read_foreign(path: Path) -> Any:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             start = file.peek()[:200]
             if start.startswith((b"PK", _LEGACY_TORCH)):
+                require_modest_zip(path)
                 with torch.serialization.safe_globals([argparse.Namespace]):
-                    return torch.load(file, "cpu", weights_only=True)
-            return _AllowList(file).load()
+                    content = torch.load(file, "cpu", weights_only=True)
+            else:
+                check_opcodes(file)
+                content = _AllowList(file).load()
+        check_content(content, path)
+        return content
+    except LatentiaError:
+        raise
     except Exception as error:  # A damaged pickle can raise anything.
         raise LatentiaError(f"{path} {_fault(path, start, error)}.") from error
 
@@ -102,9 +119,11 @@ def _fault(path: Path, start: bytes, error: Exception) -> str:
         return "is an HTML page, not a checkpoint; download the file again in a browser"
     if start.startswith(b"version https://git-lfs"):
         return "is a Git LFS pointer, not a checkpoint; fetch the file with `git lfs pull`"
+    if isinstance(error, MemoryError) or "can't allocate" in str(error):
+        return "is damaged, or needs more memory than there is; download or copy it again"
     if start[:1] not in b"\x80P":
         return "is not a checkpoint; download or copy it again"
-    ended = isinstance(error, EOFError) or re.search("truncated|unexpected EOF", str(error))
+    ended = isinstance(error, EOFError) or re.search(_ENDED, str(error))
     if ended or (start.startswith(b"PK") and not zipfile.is_zipfile(path)):
         return "is truncated, as a broken download leaves it; download or copy it again"
     if found := re.search(r"GLOBAL (\w+\.[\w.]+)", str(error)):
