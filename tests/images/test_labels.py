@@ -85,3 +85,10 @@ def test_namesakes_need_their_folders(tmp_path):
 def test_an_unclear_table_names_the_cause(tmp_path, text, message):
     with pytest.raises(LatentiaError, match=message):
         labels(tmp_path, text)
+
+
+@pytest.mark.parametrize("other", ["23,5", "980"])
+def test_a_point_that_may_mark_thousands_is_refused(tmp_path, other):
+    (tmp_path / "t.csv").write_text(f"file;size\na.jpg;1.250\nb.jpg;{other}\n")
+    with pytest.raises(LatentiaError, match="Line 2 .* 1.250: thousands or decimals"):
+        read_labels(tmp_path / "t.csv", "size", ["a.jpg", "b.jpg"])

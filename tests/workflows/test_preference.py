@@ -43,7 +43,7 @@ def test_each_image_has_its_exact_test_and_holms_correction():
 
 def test_counts_open_as_a_spreadsheet_saves_them(tmp_path):
     path = tmp_path / "counts.csv"
-    path.write_text("Our study;;;\r\n;Same;Old;New\r\nx;1;2;7\r\n;;;\r\n", "utf-8-sig")
+    path.write_text("Our study;;;\r\n;Old;New;Same\r\nx;2;7.0;1\r\n;;;\r\n", "utf-8-sig")
     assert report(path)["names"] == ["Old", "New"]
     assert [report(path)["votes"][key] for key in Tally._fields] == [2, 7, 1]
     for rows, cause in (("x,1,2,3\nTotal,1,2,3", "no total"), ("x,1,2.5,3", "whole numbers")):

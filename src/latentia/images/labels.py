@@ -45,7 +45,7 @@ def read_labels(table: Path, attribute: str, names: Sequence[str]) -> NDArray[np
     if not cells:
         raise LatentiaError(f"No row of {table} names one of the images, such as {names[0]}.")
     if not category:
-        _refuse_ambiguous_commas(list(cells.values()))
+        _refuse_thousands(list(cells.values()))
     values = np.full(len(names), np.nan)
     for image, (cell, place) in cells.items():
         if category and cell:
@@ -68,14 +68,20 @@ def _number(cell: str, place: str, column: str) -> float:
     return float(match[1]) / (100 if match[2] else 1)
 
 
-def _refuse_ambiguous_commas(cells: Sequence[tuple[str, str]]) -> None:
-    """1,250 beside 980 could be either size, unless another cell shows a decimal comma."""
-    commas = [(cell, place) for cell, place in cells if "," in cell]
-    if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell, _ in commas):
-        cell, place = commas[0]
-        raise LatentiaError(
-            f"{place} has {cell}: thousands or decimals? Save it without the comma."
-        )
+def _refuse_thousands(cells: Sequence[tuple[str, str]]) -> None:
+    """1,250 or 1.250 could be either size, unless another cell shows that mark as a decimal one.
+
+    A point is doubted only beside decimal commas, or beside whole numbers such as 980.
+    """
+    doubted = any(re.fullmatch(r"-?(\d{3}|.*,.*)", cell) for cell, _ in cells)
+    for mark in ",." if doubted else "":
+        marked = [(cell, place) for cell, place in cells if mark in cell]
+        if marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[,.]\d{3}", cell) for cell, _ in marked):
+            cell, place = marked[0]
+            raise LatentiaError(
+                f"{place} has {cell}: thousands or decimals? Save it with no mark for thousands, "
+                "or with another number of decimals."
+            )
 
 
 def _name_column(header: Sequence[str], rows: Rows) -> int:

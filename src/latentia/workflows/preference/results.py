@@ -28,17 +28,15 @@ def study_results(path: Path) -> dict[str, Any]:
 
 def _read_counts(path: Path) -> tuple[list[str], dict[str, Tally]]:
     line, header, rows = read_table(path, "same")
-    same = [cell.casefold() for cell in header].index("same")
-    named = [column for column, cell in enumerate(header) if cell and column != same]
-    if len(named) < 2 or len(named) > 3 or not named[-2]:
-        raise LatentiaError(f"{path} needs four columns: the image, two methods, and same.")
-    *_, first, second = named
-    label = named[0] if len(named) == 3 else 0
+    named = [column for column, cell in enumerate(header) if cell or not column]
+    if len(named) != 4 or header[named[-1]].casefold() != "same":
+        raise LatentiaError(f"{path} needs four columns in this order: image, two methods, same.")
     tallies: dict[str, Tally] = {}
     for number, row in enumerate(rows, line + 1):
         if not any(row):
             continue
-        name, *counts = ((row + [""] * len(header))[n] for n in (label, first, second, same))
+        name, *counts = ((row + [""] * len(header))[n] for n in named)
+        counts = [count.removesuffix(".0") for count in counts]
         if not all(count.isdecimal() and len(count) < 10 for count in counts):
             raise LatentiaError(f"Line {number} of {path} needs three whole numbers of votes.")
         if name in tallies or name.casefold() in ("", "total", "sum", "all"):
@@ -46,7 +44,7 @@ def _read_counts(path: Path) -> tuple[list[str], dict[str, Tally]]:
                 f"Line {number} of {path} names no new image. Give each one row, and no total."
             )
         tallies[name] = Tally(*map(int, counts))
-    return [header[first], header[second]], tallies
+    return [header[column] for column in named[1:3]], tallies
 
 
 def summary(results: dict[str, Any]) -> list[str]:
