@@ -25,10 +25,6 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# glibc then keeps freed memory rather than faulting it in again at every step.
-faces64 studies: export MALLOC_MMAP_THRESHOLD_ = 2000000000
-faces64 studies: export MALLOC_TRIM_THRESHOLD_ = 4000000000
-
 # Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
 faces64: $(RUN)/plain.safetensors
 	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/edits \

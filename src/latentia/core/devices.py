@@ -1,5 +1,8 @@
 """Choosing where, and in what precision, to compute."""
 
+import ctypes
+import platform
+
 import torch
 
 from latentia.errors import LatentiaError
@@ -20,3 +23,11 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing back a step's memory, only to fault it in again at the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, most = -1, -3, 2**31 - 1
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, most)

@@ -10,7 +10,7 @@ from torch.nn.utils import clip_grad_norm_
 
 from latentia.config.training import RunConfig
 from latentia.core import processes
-from latentia.core.devices import has_fast_bfloat16, pick_device
+from latentia.core.devices import has_fast_bfloat16, keep_freed_memory, pick_device
 from latentia.errors import LatentiaError
 from latentia.images.dataset import ImageSet
 from latentia.training.order import batch_indices, step_seed
@@ -27,6 +27,8 @@ class Trainer:
         self.data, self.config = data, config
         self.device = pick_device(config.device)
         self.recipe = recipe.to(self.device)
+        if self.device.type == "cpu":
+            keep_freed_memory()
         self.bfloat16 = config.precision == "bfloat16" or (
             config.precision == "auto" and has_fast_bfloat16(self.device)
         )
