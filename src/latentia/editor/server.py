@@ -43,7 +43,7 @@ def serving(host: str, port: int, reporter: Reporter) -> Iterator["Server"]:
             del os.environ[name]
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         with needs_extra("editor"):
-            import gradio  # noqa: F401
+            import gradio.blocks  # noqa: F401
 
         yield Server(listener, Path(uploads), reporter)
 
