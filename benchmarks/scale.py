@@ -4,7 +4,6 @@ python benchmarks/scale.py IMAGES
 """
 
 import io
-import os
 import subprocess
 import sys
 import tarfile
@@ -59,12 +58,12 @@ def write_shards(sources, count, folder):
 
 
 def cost(*words):
-    """A command's seconds, and its peak memory in MB as Linux counts it."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "latentia", *words]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    """A command's seconds, and its peak memory in MB. `getrusage` would count its parent's too."""
+    script = "import latentia.cli as x; x.app(standalone_mode=False); "
+    script += "print(open('/proc/self/status').read())"
+    start, command = time.perf_counter(), [sys.executable, "-c", script, *words]
+    status = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return time.perf_counter() - start, int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def growth(sources, folder):

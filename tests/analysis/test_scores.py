@@ -167,3 +167,7 @@ def test_a_gain_must_clear_students_interval():
     assert paired_difference(near, base, "lower").verdict == "unclear"
     assert paired_difference(base, base, "lower").verdict == "unclear"
     assert paired_difference([1.0], [9.0], "lower").verdict == "untested"
+
+
+def test_a_score_that_no_seed_changes_is_untested():
+    assert paired_difference([2.0] * 3, [1.0] * 3, "lower").verdict == "untested"

@@ -28,7 +28,8 @@ def paired_difference(
         variant, baseline = [abs(x) for x in variant], [abs(x) for x in baseline]
     gaps = [a - b for a, b in zip(variant, baseline, strict=True)]
     mean = fmean(gaps)
-    if len(gaps) < 2:
+    # A score that the seeds do not reach, as reconstruction under sampling seeds, has one run.
+    if len({*zip(variant, baseline, strict=True)}) < 2:
         return Difference(mean, None, "untested")
     reach = float(stats.t.ppf((1 + LEVEL) / 2, len(gaps) - 1)) * stdev(gaps) / len(gaps) ** 0.5
     interval = (mean - reach, mean + reach)

@@ -131,6 +131,8 @@ def _mean(figure: Summary | None) -> str:
 def _gap(difference: Summary | None) -> str:
     if difference is None:
         return "missing"
+    if difference["interval"] is None:
+        return f"{difference['mean']:+.3g} untested"
     low, high = difference["interval"]
     return f"{difference['mean']:+.3g} ({low:+.3g} to {high:+.3g}) {difference['verdict']}"
 
