@@ -84,6 +84,13 @@ def test_changed_weights_and_gradients_are_followed(synthesis):
         assert close(synthesis(latent), wanted)
 
 
+def test_a_hook_on_a_layer_still_runs(synthesis):
+    seen = []
+    synthesis.layers[4].register_forward_hook(lambda _, __, output: seen.append(output.shape))
+    synthesis(torch.randn(1, 14, 8))
+    assert seen == [(1, 32, 16, 16)]
+
+
 def test_an_accelerated_model_gives_nearly_the_same_in_float32():
     model, images = tiny_model(), torch.rand(2, 3, 16, 16)
     fast = latentia.accelerate(copy.deepcopy(model), compile=False)

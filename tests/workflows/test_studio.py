@@ -28,7 +28,7 @@ def test_every_model_is_edited_blended_and_given_a_page(kind, tmp_path):
 
     latentia.save_model(MODELS[kind](), tmp_path / "m.safetensors")
     studio = Studio([str(tmp_path / "m.safetensors")], "cpu", tmp_path / "more.safetensors")
-    model, retouch = studio.model, studio.open(Photo(picture()), "a")
+    model, retouch = studio.model, studio.open(Photo(picture()), "a", cropped=True)
     plain = pixels(retouch.preview())
     studio.codec.encode = None
     retouch.move(studio.offset([4]))

@@ -32,9 +32,7 @@ class EditTab:
         with gr.Row():
             with gr.Column(scale=1):
                 upload = drop_zone("Photo", "photo")
-                cropped = gr.Checkbox(
-                    label="Already cropped", visible=studio.model.config.card.faces
-                )
+                cropped = gr.Checkbox(not studio.for_faces, label="Already cropped")
                 self.face = gr.Radio([], label="Face", visible=False)
                 self.sliders = [
                     gr.Slider(-REACH, REACH, 0, step=0.1, label=name, visible=bool(name))

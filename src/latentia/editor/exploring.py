@@ -27,9 +27,7 @@ class ExploreTab:
         with gr.Row():
             with gr.Column(scale=1):
                 uploads = [drop_zone(f"{x} photo", x.lower()) for x in ("First", "Second")]
-                cropped = gr.Checkbox(
-                    label="These are already cropped", visible=self.model.config.card.faces
-                )
+                cropped = gr.Checkbox(not studio.for_faces, label="These are already cropped")
                 self.seed = gr.Number(
                     0,
                     label="Seed",

@@ -14,9 +14,9 @@ def editor_page(studio: Studio, visits: Visits) -> gr.Blocks:
     def leave(request: gr.Request) -> None:
         visits.end(request.session_hash)
 
-    facts = [studio.name, f"{studio.model.size} px", studio.model.config.card.licence]
-    heading = Markup("<h1>Latentia</h1> <span>{}</span>").format(" · ".join(filter(None, facts)))
-    with gr.Blocks(title="Latentia", analytics_enabled=False) as page:
+    facts = [studio.name, f"{studio.model.size} px", f"Licence: {studio.model.config.card.licence}"]
+    heading = Markup("<h1>Latentia</h1> <span>{}</span>").format(" · ".join(facts))
+    with gr.Blocks(title="Latentia", analytics_enabled=False, fill_width=True) as page:
         display("heading", heading)
         with gr.Tab("Edit"):
             edit = EditTab(studio, visits)

@@ -48,11 +48,15 @@ def new_model(config: AnyModel) -> Decoder:
     return new_inverter(config) if config.encoder else StyleGAN2(config)
 
 
+def outline(config: AnyModel) -> Decoder:
+    """A model whose tensors have shapes alone. It takes no memory, whatever a file claims."""
+    with torch.device("meta"), _Undrawn():
+        return new_model(config)
+
+
 def build_model(config: AnyModel, state: Mapping[str, Tensor]) -> Decoder:
     """A frozen model in evaluation mode. `state` must hold exactly its tensors."""
-    # Building on the meta device allocates nothing, whatever sizes a file claims.
-    with torch.device("meta"), _Undrawn():
-        model = new_model(config)
+    model = outline(config)
     state = {k: v.float() if v.is_floating_point() else v for k, v in state.items()}
     model.load_state_dict(state, assign=True)
     return model.requires_grad_(False).eval()

@@ -167,8 +167,8 @@ class Synthesis(nn.Module):
         """Run up to the layer `stop`, or to the end."""
         last = len(self.layers) - 1 if stop is None else stop
         latent, x, image, offsets = draft.latent, draft.features, draft.image, offsets or {}
-        usual = self.large and len(x) and not (fresh_noise or offsets)
-        if usual and applies(chain((latent, x, image), self.parameters())):
+        usual = self.large and len(x) and not (fresh_noise or offsets or self._watched())
+        if usual and applies(chain((latent, x, image), self.parameters(), self.buffers())):
             return self._stream(draft, last, keep=stop is not None)
         for j in range(draft.layer + 1, last + 1):
             x = self.layers[j](x, latent[:, j], fresh_noise, offsets)
@@ -177,6 +177,10 @@ class Synthesis(nn.Module):
                 with torch.autocast(x.device.type, enabled=False):
                     image = upsample(image) + rgb if j else rgb
         return Draft(latent, last, x, image)
+
+    def _watched(self) -> bool:
+        """The fast path calls no layer, so someone's hook on one would never run."""
+        return any(x._forward_hooks or x._forward_pre_hooks for x in chain(self.layers, self.rgbs))
 
     def _stream(self, draft: Draft, last: int, keep: bool) -> Draft:
         """`_advance` on the fast path. Unless told to `keep` them, it returns no features."""

@@ -14,7 +14,7 @@ from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
 from latentia.images.write import output_paths, save_png, to_image
 from latentia.workflows.batch import each_photo
-from latentia.workflows.framing import FacePicker
+from latentia.workflows.framing import FacePicker, NoFace
 from latentia.workflows.models import edit_offset
 from latentia.workflows.report import Reporter
 
@@ -66,12 +66,19 @@ def edit_images(
         reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
 
     def edit(photo: Photo, source: Source) -> None:
-        if aligned:
+        try:
+            frames = [] if aligned else pick(photo, source)
+        except NoFace:
+            if model.config.card.faces:
+                raise
+            frames = []
+            reporter.note(f"{source} has no face, so the model draws its central part.")
+        if not frames:
             code = model.encode(to_tensor(photo.central(model.input_size, model.aspect))[None])
             save_png(to_image(model.decode(code.moved(offset))[0]), paths[source], "edited")
             return
         image = photo.image
-        for frame in pick(photo, source):
+        for frame in frames:
             image = EncodedFace(model, photo, frame).edited(offset, image)
         save_png(image, paths[source], "edited", photo.profile)
 

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from latentia.images.faces import FaceFinder
 
 
+class NoFace(LatentiaError):
+    """The photo shows none."""
+
+
 class NoDetector(LatentiaError):
     """The detector is missing, so no later photo would fare better."""
 
@@ -58,7 +62,7 @@ class FacePicker:
     def __call__(self, photo: Photo, source: Source) -> list[Frame]:
         frames = self.find(photo)
         if not frames:
-            raise LatentiaError(
+            raise NoFace(
                 f"No face was found in {source}. If it is already cropped, pass --aligned."
             )
         if self.face == "all":

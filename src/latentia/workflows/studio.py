@@ -33,6 +33,7 @@ class Studio:
         self.model, self.name = open_model(names, device), Path(names[0]).resolve().name
         self.out = out or Path(f"{Path(self.name).stem}-directions.safetensors")
         check_target(self.out, names)
+        self.for_faces = self.model.config.card.faces
         movable = self.model.can_sample or self.model.directions
         self.directions = dict(usable_directions(self.model)) if movable else {}
         self._picker = FacePicker("all", Reporter())
@@ -42,9 +43,10 @@ class Studio:
     def codec(self) -> Codec:
         return reading(self.model)
 
-    def open(self, photo: Photo, name: str, cropped: bool = False) -> Retouch:
+    def open(self, photo: Photo, name: str, cropped: bool) -> Retouch:
         """Encode the largest face, or the central part of a picture that needs no aligning."""
-        if cropped or is_cropped(self.codec, photo):
+        # A model may be for faces without saying so, and the visitor has asked to align.
+        if cropped or is_cropped(self.codec, photo, None if self.for_faces else False):
             return Retouch(self.codec, photo, [])
         if frames := self._picker.find(photo):
             return Retouch(self.codec, photo, frames)
@@ -52,7 +54,7 @@ class Studio:
             f"No face was found in {name}. Try another photo, or tick “Already cropped”."
         )
 
-    def code_of(self, photo: Photo, name: str, cropped: bool = False) -> Code:
+    def code_of(self, photo: Photo, name: str, cropped: bool) -> Code:
         return self.open(photo, name, cropped).unedited()
 
     def offset(self, strengths: Sequence[float]) -> Tensor:

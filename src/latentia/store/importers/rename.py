@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from latentia.config.networks import Card, GeneratorConfig, ModelConfig
-from latentia.models.build import build_model
+from latentia.models.build import build_model, outline
 from latentia.models.stylegan2 import StyleGAN2
 
 State = dict[str, Tensor]
@@ -70,8 +70,7 @@ def assemble_generator(state: State, **settings: Any) -> StyleGAN2:
     if state["synthesis.rgbs.0.bias"].numel() == 1:
         state = {name: _coloured(name, x) for name, x in state.items()}
     config = ModelConfig(generator=shape, card=Card(description="An imported StyleGAN2 generator."))
-    with torch.device("meta"):
-        wanted = StyleGAN2(config).state_dict()
+    wanted = outline(config).state_dict()
     rng = torch.Generator().manual_seed(0)
     filled = {
         k: torch.randn(v.shape, generator=rng) for k, v in wanted.items() if k.endswith(".noise")
