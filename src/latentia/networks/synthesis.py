@@ -167,7 +167,11 @@ class Synthesis(nn.Module):
         """Run up to the layer `stop`, or to the end."""
         last = len(self.layers) - 1 if stop is None else stop
         latent, x, image, offsets = draft.latent, draft.features, draft.image, offsets or {}
-        usual = self.large and len(x) and not (fresh_noise or offsets or self._watched())
+        usual = (
+            self.large
+            and 0 < len(x) == len(latent)
+            and not (fresh_noise or offsets or self._watched())
+        )
         if usual and applies(chain((latent, x, image), self.parameters(), self.buffers())):
             return self._stream(draft, last, keep=stop is not None)
         for j in range(draft.layer + 1, last + 1):
