@@ -18,8 +18,7 @@ from pathlib import Path
 
 import torch
 from support import run
-
-from runs import KINDS, arguments, lay_out, weights
+from tiny_runs import KINDS, arguments, lay_out, weights
 
 STEPS = 12
 

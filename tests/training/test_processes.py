@@ -13,11 +13,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support import fill, pixels, run
+from tiny_runs import KINDS, arguments, lay_out, weights
 
 import latentia
 from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
-from runs import KINDS, arguments, lay_out, weights
 
 TESTS = Path(__file__).parents[1]
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"

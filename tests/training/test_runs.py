@@ -8,11 +8,11 @@ import pytest
 import torch
 from filelock import FileLock
 from support import run, tiny_model
+from tiny_runs import KINDS, arguments, lay_out, weights
 
 import latentia
 from latentia.training.loop import Trainer
 from latentia.training.order import batch_indices
-from runs import KINDS, arguments, lay_out, weights
 
 
 @pytest.fixture

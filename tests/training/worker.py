@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from support import run
+from tiny_runs import KINDS, arguments
 
 from latentia.config.training import RunConfig
 from latentia.core import processes
@@ -14,7 +15,6 @@ from latentia.images.dataset import ImageSet
 from latentia.images.sources import find_images
 from latentia.training.loop import Trainer
 from latentia.training.recipe import Phase, Recipe
-from runs import KINDS, arguments
 
 
 class Mean(Recipe):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from latentia.config.networks import EncoderConfig
 from latentia.errors import LatentiaError, Unavailable
+from latentia.limits import require_modest_zip
 from latentia.networks.backbones import Backbone, published_name
 from latentia.networks.layers import resize
 
@@ -37,6 +38,7 @@ class ArcFace(nn.Module):
                 "Name that file with --arcface-file."
             )
         try:
+            require_modest_zip(Path(file))
             published = torch.load(Path(file), "cpu", weights_only=True)
             state = {published_name(name): tensor for name, tensor in published.items()}
             network = cls()
