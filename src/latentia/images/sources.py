@@ -74,7 +74,7 @@ def find_images(
         on_failure: Gets the error of a bad zip or an empty folder, unless nothing else is found.
     """
     found: dict[tuple[Path, str, str], Source] = {}
-    resolved = cache(lambda folder: folder.resolve())
+    resolved = cache(Path.resolve)
     errors = []
     for path in inputs:
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import torch
@@ -57,10 +57,8 @@ def encode_sources(
     @torch.no_grad()
     def encode(start: int) -> tuple[list[tuple[list[int], Code]], Recorder]:
         own, batches = Recorder(), []
-        pick.reporter, numbers = (
-            own,
-            {x: n for n, x in enumerate(sources[start : start + step], start)},
-        )
+        pick.reporter = own
+        numbers = {x: n for n, x in enumerate(sources[start : start + step], start)}
         found = each_photo([*numbers], crops, "Encoding", own)
         rows = ((numbers[source], image) for source, images in found for image in images)
         while batch := list(islice(rows, step)):
@@ -149,6 +147,28 @@ def sample_images(
     return paths
 
 
+def line_ends(
+    sources: Sequence[Source],
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None,
+    face: str = "largest",
+) -> list[Code]:
+    """Each picture's code alone, provided that there are two or more."""
+    batches = encode_sources(sources, model, reporter, aligned, face)
+    codes = [code[n : n + 1] for _, code in batches for n in range(len(code))]
+    if len(codes) < 2:
+        raise LatentiaError("Interpolation needs two or more images. Give another.")
+    return codes
+
+
+def along_lines(codes: Sequence[Code], steps: int) -> Iterator[Code]:
+    """The first code, and then `steps` along the straight line to each next one."""
+    yield codes[0]
+    for start, end in pairwise(codes):
+        yield from (start.towards(end, step / steps) for step in range(1, steps + 1))
+
+
 @torch.no_grad()
 def interpolate_images(
     inputs: Sequence[Path],
@@ -160,14 +180,10 @@ def interpolate_images(
 ) -> list[Path]:
     """Write the pictures along straight lines from each image's code to the next one's."""
     sources = find_images(inputs, reporter.fail)
-    codes = [code for _, code in encode_sources(sources, model, reporter, aligned)]
-    if sum(map(len, codes)) < 2:
-        raise LatentiaError("Interpolation needs two or more images. Give another.")
-    code = Code.join(codes).to(model.device)
-    frames = range((len(code) - 1) * steps + 1)
-    paths = output_paths([f"frame{n:05}" for n in frames], out, {s.path for s in sources})
-    for frame in reporter.track(frames, "Decoding", len(frames)):
-        at = min(frame // steps, len(code) - 2)
-        between = code[at : at + 1].towards(code[at + 1 : at + 2], frame / steps - at)
-        save_png(to_image(model.decode(between)[0]), paths[frame], "edited")
+    codes = line_ends(sources, model, reporter, aligned)
+    count = (len(codes) - 1) * steps + 1
+    paths = output_paths([f"frame{n:05}" for n in range(count)], out, {s.path for s in sources})
+    line = reporter.track(along_lines(codes, steps), "Decoding", count)
+    for code, path in zip(line, paths, strict=True):
+        save_png(to_image(model.decode(code.to(model.device))[0]), path, "edited")
     return paths

@@ -1,7 +1,6 @@
 """Pictures from around a latent space: samples, blends, mixed styles and sweeps."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,13 @@ from latentia.errors import LatentiaError
 from latentia.images.read import read_photo
 from latentia.images.sources import find_images
 from latentia.images.write import check_sweep_target, save_sweep, to_image
-from latentia.workflows.codes import encode_sources
+from latentia.workflows.codes import along_lines, line_ends
 from latentia.workflows.framing import FacePicker, is_cropped
 from latentia.workflows.models import edit_offset, reading
 from latentia.workflows.report import Reporter
 from latentia.workflows.retouch import Retouch
+
+MOST_FRAMES = 200
 
 
 @torch.no_grad()
@@ -49,12 +50,7 @@ def swept(model: Decoder, code: Code, offset: Tensor, count: int) -> list[Image.
 
 def blended(model: Decoder, codes: Sequence[Code], count: int) -> list[Image.Image]:
     """`count` pictures from each code to the next, both ends included."""
-    shares = np.linspace(0, 1, count)[1:]
-    between = (a.towards(b, float(share)) for a, b in pairwise(codes) for share in shares)
-    return [render(model, code) for code in (codes[0], *between)]
-
-
-MOST_FRAMES = 200
+    return [render(model, code) for code in along_lines(codes, count - 1)]
 
 
 def export_sweep(
@@ -88,9 +84,6 @@ def export_sweep(
         retouch.move(offset)
         frames = both_ways(retouch.preview, count)
     else:
-        batches = encode_sources(sources, reading(model, refine), reporter, aligned, face)
-        codes = [code[n : n + 1] for _, code in batches for n in range(len(code))]
-        if len(codes) < 2:
-            raise LatentiaError("A blend needs two or more pictures. Give another.")
+        codes = line_ends(sources, reading(model, refine), reporter, aligned, face)
         frames = blended(model, codes, count)
     save_sweep(frames, out, "edited" if sources else "generated")
