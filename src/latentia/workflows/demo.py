@@ -10,7 +10,7 @@ from latentia.images.read import read_photo
 from latentia.images.sheet import sheet
 from latentia.images.sources import Source
 from latentia.images.write import output_paths, save_png
-from latentia.workflows.edit import EncodedFace
+from latentia.workflows.face import EncodedFace
 from latentia.workflows.models import edit_offset, open_codec
 
 # Public-domain photos that come with two packages. Their eyes and mouth corners are given, so that

@@ -10,7 +10,7 @@ from latentia.core import Code, Codec
 from latentia.images.alignment import Frame, clip_box
 from latentia.images.read import Photo, to_tensor
 from latentia.images.write import to_image
-from latentia.workflows.edit import EncodedFace
+from latentia.workflows.face import EncodedFace
 
 PREVIEW_SIDE = 512
 
