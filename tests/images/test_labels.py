@@ -26,7 +26,6 @@ def labels(tmp_path, text, column="age", encoding="utf-8", names=NAMES):
         ("sep=;\n" + CLEAN.replace(",", " ; "), "utf-8"),
         ("Faces; by age,,\nage\n,,\n" + CLEAN.upper().replace("\n", ",\n\n"), "utf-8"),
         ("Age,2024\n" + CLEAN, "utf-8"),
-        (CLEAN, "cp1252"),
         (CLEAN.replace(".jpg", ".png"), "utf-8"),
         (CLEAN.replace(".jpg", "").replace("00", ""), "utf-8"),
         (CLEAN.replace("003.jpg", "C:\\data\\x\\003.jpg"), "utf-8"),
@@ -35,6 +34,13 @@ def labels(tmp_path, text, column="age", encoding="utf-8", names=NAMES):
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     np.testing.assert_equal(labels(tmp_path, text, encoding=encoding), [7, 30.5, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+def test_an_encoding_that_the_file_does_not_declare_is_named(tmp_path, encoding):
+    names = ["Ann_0.jpg", "José_0.jpg"]
+    with pytest.raises(LatentiaError, match="Line 3 .* UTF-8 encoding"):
+        labels(tmp_path, "file,age\r\nAnn_0.jpg,1\r\nJosé_0.jpg,2\r\n", "age", encoding, names)
 
 
 def test_a_workbook(tmp_path):
@@ -74,11 +80,16 @@ def test_namesakes_need_their_folders(tmp_path):
     ("text", "message"),
     [
         (CLEAN.replace("age", "years"), "no column 'age'.*file, smile, years"),
-        (CLEAN.replace("30.5", "old"), "Line 2.*'old'"),
+        (CLEAN.replace("age", "aged"), "no column 'age'. Did you mean 'aged'"),
+        (CLEAN.replace("30.5", "old"), "Line 2.*'old'.*Correct that cell"),
+        (CLEAN.replace("30.5", "inf"), "Line 2.*'inf'"),
+        ("file,age\n001.jpg,#DIV/0!\n", "Line 2.*Correct that cell"),
+        ("file,age\n001.jpg,old\n004.jpg,young\n", "as in age:old"),
         (CLEAN.replace("30.5", "30,5"), "Line 2.*more cells"),
         (CLEAN.replace("30.5", '"1,250"'), "Line 2.*thousands or decimals"),
         (CLEAN + "001.jpg,0,8\n", "Line 6.*001.jpg again"),
         ("file,age\nz.jpg,1\n", "No row"),
+        ("\0".join("file,age\n001.jpg,1\n"), "UTF-8 encoding"),
         ("", "is empty"),
     ],
 )

@@ -1,5 +1,6 @@
 """Labels from a table, matched to images by file name."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -10,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.errors import LatentiaError
+from latentia.images.cells import BLANKS, is_formula_error, parse_number
 from latentia.images.formats import SUFFIXES
-from latentia.images.table import Rows, read_table
+from latentia.images.table import Rows, choices, read_table
 
 _WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
-_BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
 _NAME_HEADERS = {"file", "filename", "file name", "file_name", "image", "image_id", "name", "path"}
 
 
@@ -44,28 +45,41 @@ def read_labels(table: Path, attribute: str, names: Sequence[str]) -> NDArray[np
                 raise LatentiaError(f"{place} labels {names[image]} again, differently. Keep one.")
     if not cells:
         raise LatentiaError(f"No row of {table} names one of the images, such as {names[0]}.")
-    if not category:
-        _refuse_thousands(list(cells.values()))
     values = np.full(len(names), np.nan)
-    for image, (cell, place) in cells.items():
-        if category and cell:
-            values[image] = cell == category.casefold()
-        elif cell not in _BLANKS:
-            values[image] = _number(cell, place, column)
+    labelled = list(cells.values())
+    values[list(cells)] = (
+        _is_word(labelled, category, f"The column {column} of {table}")
+        if category
+        else _numbers(labelled, column)
+    )
     return values
 
 
-def _number(cell: str, place: str, column: str) -> float:
-    if cell in _WORDS:
-        return _WORDS[cell]
-    text = cell.replace("−", "-").replace(",", ".").removeprefix("'")
-    match = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(%?)", text)
-    if not match:
+def _is_word(cells: Sequence[tuple[str, str]], wanted: str, column: str) -> list[float]:
+    words = [unicodedata.normalize("NFC", cell) for cell, _ in cells]
+    word = unicodedata.normalize("NFC", wanted.strip().casefold())
+    if word not in words:
         raise LatentiaError(
-            f"{place} has {cell!r} under {column}, which is not a number, yes or no. "
-            f"For a column of words, name the one you want, as in {column}:{cell}."
+            f"{column} says {wanted!r} of none of the images. {choices(word, words)}"
         )
-    return float(match[1]) / (100 if match[2] else 1)
+    return [float(each == word) if each else math.nan for each in words]
+
+
+def _numbers(cells: Sequence[tuple[str, str]], column: str) -> list[float]:
+    _refuse_thousands(cells)
+    values = [math.nan if x in BLANKS else _WORDS.get(x, parse_number(x)) for x, _ in cells]
+    numbers, filled = [], sum(cell not in BLANKS for cell, _ in cells)
+    for value, (cell, place) in zip(values, cells, strict=True):
+        if value is None or math.isinf(value):
+            # Among numbers, a word is a slip.
+            slip = is_formula_error(cell) or 2 * values.count(None) <= filled
+            advice = f"For a column of words, name the one you want, as in {column}:{cell}."
+            raise LatentiaError(
+                f"{place} has {cell!r} under {column}, which is not a number, yes or no. "
+                + ("Correct that cell, or empty it." if slip else advice)
+            )
+        numbers.append(value)
+    return numbers
 
 
 def _refuse_thousands(cells: Sequence[tuple[str, str]]) -> None:
@@ -73,10 +87,10 @@ def _refuse_thousands(cells: Sequence[tuple[str, str]]) -> None:
 
     A point is doubted only beside decimal commas, or beside whole numbers such as 980.
     """
-    doubted = any(re.fullmatch(r"-?(\d{3}|.*,.*)", cell) for cell, _ in cells)
+    doubted = any(re.fullmatch(r"[-−]?(\d{3}|.*,.*)", cell) for cell, _ in cells)
     for mark in ",." if doubted else "":
         marked = [(cell, place) for cell, place in cells if mark in cell]
-        if marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[,.]\d{3}", cell) for cell, _ in marked):
+        if marked and all(re.fullmatch(r"[-−]?[1-9]\d{0,2}[,.]\d{3}", cell) for cell, _ in marked):
             cell, place = marked[0]
             raise LatentiaError(
                 f"{place} has {cell}: thousands or decimals? Save it with no mark for thousands, "

@@ -2,13 +2,15 @@
 
 import csv
 import io
+from collections.abc import Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from zipfile import BadZipFile
 
-from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from latentia.errors import LatentiaError
+from latentia.images.cells import SEPARATORS, declared_encoding, split_rows
 from latentia.images.formats import SUFFIXES
 from latentia.limits import TABLE_BYTES, require_modest_zip, require_size
 
@@ -28,6 +30,12 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
         readings = _sheets(path) if path.suffix.lower() in _WORKBOOKS else _splits(path)
     except OSError as error:
         raise LatentiaError(f"{path} could not be opened: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise LatentiaError(
+            f"Line {line} of {path} is not in the UTF-8 encoding, so names could be misread. "
+            'Save the table as "CSV UTF-8", or as .xlsx.'
+        ) from error
     except (CalamineError, csv.Error, BadZipFile) as error:
         raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
     for rows in readings:
@@ -38,9 +46,15 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     names = max((row for rows in readings for row in rows[:2]), key=_wordiness, default=[])
     if not any(any(map(any, rows)) for rows in readings):
         raise LatentiaError(f"{path} is empty. It needs a header, and a row for each image.")
-    raise LatentiaError(
-        f"{path} has no column {column!r}. It starts with: {', '.join(names)[:400]}"
-    )
+    raise LatentiaError(f"{path} has no column {column!r}. {choices(column, names)}")
+
+
+def choices(wanted: str, found: Iterable[str]) -> str:
+    """Advice on a misspelt word: the nearest of those `found`, and the first few."""
+    words = {word.casefold(): word for word in found if word}
+    nearest = [words[word] for word in get_close_matches(wanted.casefold(), words, 1)]
+    listed = ", ".join(list(words.values())[:12])[:400] + ", …" * (len(words) > 12)
+    return f"Did you mean {nearest[0]!r}? It has: {listed}" if nearest else f"It has: {listed}"
 
 
 def _could_be_header(row: list[str], column: str) -> bool:
@@ -64,21 +78,16 @@ def _sheets(path: Path) -> list[Rows]:
 
 
 def _splits(path: Path) -> list[Rows]:
-    match = from_bytes(path.read_bytes()).best()
-    if match is None:
-        raise LatentiaError(f"{path} is not text. Save the table as CSV.")
-    text = str(match)
-    readings = []
-    for separator in "\t;,|":
-        if separator in text:
-            rows = csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True)
-            readings.append([[cell.strip() for cell in row] for row in rows])
+    text = path.read_bytes().decode(declared_encoding(path))
+    if "\0" in text:
+        raise LatentiaError(f'{path} is not text in the UTF-8 encoding. Save it as "CSV UTF-8".')
+    readings = [list(split_rows(io.StringIO(text, ""), x)) for x in SEPARATORS if x in text]
     return readings or [_celeba(text)]
 
 
 def _celeba(text: str) -> Rows:
     """Columns set apart by spaces, under a header that may leave the first one unnamed."""
-    rows = [line.split() for line in text.splitlines()]
+    rows = list(split_rows(text.splitlines(), " "))
     width = max(map(len, rows), default=0)
     header = next((row for row in rows if len(row) >= width - 1 and not "".join(row).isdigit()), [])
     if len(header) == width - 1:

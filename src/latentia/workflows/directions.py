@@ -15,6 +15,7 @@ from latentia.analysis.directions import (
     leading_directions,
     one_deviation,
     prior_latents,
+    two_sides,
 )
 from latentia.core import Codec, Decoder
 from latentia.errors import LatentiaError
@@ -57,6 +58,12 @@ def from_labels(
     names = [source.name for source in sources]
     wanted = dict.fromkeys([*columns.values(), *holds])
     labels = {column: read_labels(table, column, names) for column in wanted}
+    for column, values in labels.items():
+        if min(side.sum() for side in two_sides(values)) < 2:
+            raise LatentiaError(
+                f"{column} in {table} leaves one side with fewer than two images. "
+                "Label more images of both kinds."
+            )
     known = (~np.isnan(np.stack(list(labels.values())))).sum(0) > 0
     if not known.all():
         reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
