@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import typer
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 from latentia.errors import LatentiaError
@@ -47,7 +48,7 @@ class Terminal(Reporter):
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         hidden = not self._console.is_terminal
         with Progress(*columns, console=self._console, transient=True, disable=hidden) as progress:
-            task = progress.add_task(label, total=total, completed=done)
+            task = progress.add_task(escape(printable(label)), total=total, completed=done)
             for item in items:
                 yield item
                 progress.advance(task)
