@@ -6,11 +6,11 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
 from latentia.errors import LatentiaError, Unavailable
 from latentia.networks.extras import needs_extra
+from latentia.networks.hub import hf_hub_download
 from latentia.networks.pretrained import imagenet_scale
 
 DINO = "facebook/dinov2-small"

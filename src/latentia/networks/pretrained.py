@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 import torchvision
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from latentia.errors import LatentiaError, Unavailable
+from latentia.networks.hub import hf_hub_download
 
 _SETTING = "perceptual_file in the --config file"
 

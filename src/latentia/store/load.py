@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,12 @@ BUNDLED = Path(__file__).parents[1] / "bundled"
 MODEL_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
 # What makes a folder a model, in the order tried.
 _FILES = (MODEL_FILE, *(place + file for place in PLACES for file in WEIGHTS))
+_HUB = "hf://"
+_REPOSITORY = re.compile(rf"({_HUB})?(\w[\w.-]*/[\w.-]+)")
+_USUAL_FOLDERS = (
+    *("runs", "models", "checkpoints", "ckpts", "weights", "pretrained", "pretrained_models"),
+    *("out", "outputs", "results", "experiments", "exp", "logs", "studies", "data", "tmp"),
+)
 
 
 def locate(name: Name) -> Path:
@@ -33,18 +40,24 @@ def locate(name: Name) -> Path:
         )
     if path.exists():
         return path
-    # A mistyped path must not be sent to the hub.
-    local = path.parent.exists() or path.suffix in MODEL_SUFFIXES
-    if isinstance(name, str) and not local and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
-        return _download(name)
-    raise LatentiaError(
-        f"There is no model {name}. Give a file, a run folder, a Hugging Face name "
-        f"or a bundled name ({', '.join(bundled)})."
-    )
+    known = ", ".join(bundled)
+    advice = f"Give a file, a run folder, a Hugging Face name or a bundled name ({known})."
+    if isinstance(name, str) and (match := _REPOSITORY.fullmatch(name)):
+        if match[1] or not _looks_local(path):
+            return _download(match[2])
+        advice = f"Check the path; or, if it is on Hugging Face, write {_HUB}{name}."
+    raise LatentiaError(f"There is no model {name}. {advice}")
+
+
+def _looks_local(path: Path) -> bool:
+    """Whether OWNER/NAME is rather a mistyped path, which must not be sent to the hub."""
+    folders = [*_USUAL_FOLDERS, *(x.name.casefold() for x in Path().iterdir() if x.is_dir())]
+    near = get_close_matches(path.parent.name.casefold(), folders, cutoff=0.75)
+    return bool(near) or path.parent.exists() or path.suffix.lower() in MODEL_SUFFIXES
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from latentia.networks.hub import hf_hub_download
 
     def fetched(file: str) -> Path | None:
         try:
