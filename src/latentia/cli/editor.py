@@ -18,8 +18,12 @@ def serve(
     model: Model = DEFAULT_MODEL,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 7860,
     host: Annotated[
-        str, Option(help="0.0.0.0 lets in everyone who can reach this computer.")
+        str, Option(help="0.0.0.0 lets in other computers, with the secret in the printed link.")
     ] = "127.0.0.1",
+    token: Annotated[
+        str | None,
+        Option(envvar="LATENTIA_TOKEN", help="Your own secret, so that links outlast a restart."),
+    ] = None,
     out: Annotated[
         Path | None,
         Option(help="The model file for saved directions; by default NAME-directions.safetensors."),
@@ -38,7 +42,7 @@ def serve(
     with terminal() as reporter:
         if question and not study:
             raise LatentiaError("--question is for a study. Give its folders with --study.")
-        with serving(host, port, reporter) as server:
+        with serving(host, port, reporter, token) as server:
             if study:
                 from latentia.editor.voting import voting_page
                 from latentia.workflows.preference.poll import Poll

@@ -5,10 +5,13 @@ our pages use shuts those, and whatever a later version adds.
 """
 
 import re
+import secrets
+from urllib.parse import quote
 
 from fastapi import HTTPException, Request
 from gradio_client.utils import is_file_obj, is_http_url_like, traverse
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -57,6 +60,35 @@ class Gate:
         if int(headers.get("content-length", 0)) > self.limits[path]:
             return f"A photo may have at most {UPLOAD_BYTES >> 20} MB.", 413
         return None
+
+
+class TokenGate:
+    """Lets in only those who have the link's token. A cookie carries it after the first request."""
+
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self.app, self.token = app, quote(token, safe="")
+        # Browsers share a host's cookies among its ports.
+        self.cookie = f"latentia-token-{port}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+            return
+        request = HTTPConnection(scope)
+        linked = self._fits(quote(request.query_params.get("token", ""), safe=""))
+
+        async def sending(message: Message) -> None:
+            if linked and message["type"] == "http.response.start":
+                cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Lax"
+                MutableHeaders(scope=message).append("Set-Cookie", cookie)
+            await send(message)
+
+        admitted = linked or self._fits(request.cookies.get(self.cookie, ""))
+        refusal = PlainTextResponse("Open the whole link that `latentia serve` printed.", 403)
+        await (self.app if admitted else refusal)(scope, receive, sending)
+
+    def _fits(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(), self.token.encode())
 
 
 async def refuse_remote_files(request: Request) -> None:

@@ -3,6 +3,7 @@
 import ipaddress
 import mimetypes
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -28,8 +29,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def serving(host: str, port: int, reporter: Reporter) -> Iterator["Server"]:
-    """Take the port, and import Gradio, which reads its settings from the environment then."""
+def serving(
+    host: str, port: int, reporter: Reporter, token: str | None = None
+) -> Iterator["Server"]:
+    """Take the port, and import Gradio, which reads its settings from the environment then.
+
+    Args:
+        token: The secret that visitors need. Beyond loopback there is a random one by default.
+    """
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         # An empty name would mean every address.
@@ -45,7 +52,7 @@ def serving(host: str, port: int, reporter: Reporter) -> Iterator["Server"]:
         with needs_extra("editor"):
             import gradio.blocks  # noqa: F401
 
-        yield Server(listener, Path(uploads), reporter)
+        yield Server(listener, Path(uploads), reporter, token)
 
 
 @dataclass
@@ -53,24 +60,31 @@ class Server:
     listener: socket.socket
     uploads: Path
     reporter: Reporter
+    token: str | None = None
     visits: Visits = field(default_factory=Visits)
 
     def run(self, page: "Blocks") -> None:
         """Serve until interrupted."""
         import uvicorn
 
+        from latentia.editor.gate import TokenGate
+
         host, port = self.listener.getsockname()[:2]
         address = ipaddress.ip_address(host)
         name = f"[{host}]" if address.version == 6 else host
         app = self._app(page, ["localhost", name] if address.is_loopback else ["*"])
+        token = self.token or (None if address.is_loopback else secrets.token_urlsafe(24))
+        if token:
+            app.add_middleware(TokenGate, token=token, port=port)
         # Open pages keep connections open, which would hold up the end.
         config = uvicorn.Config(
             app, log_level="critical", ws="none", proxy_headers=False, timeout_graceful_shutdown=1
         )
-        if not address.is_loopback:
-            self.reporter.note("There is no password: whoever can reach this address may use it.")
         shown = "localhost" if address.is_unspecified else name
-        self.reporter.note(f"Latentia is at http://{shown}:{port}/ (Ctrl-C stops it)")
+        query = f"?token={quote(token, safe='')}" if token else ""
+        self.reporter.note(f"Latentia is at http://{shown}:{port}/{query} (Ctrl-C stops it)")
+        if address.is_unspecified:
+            self.reporter.note("From another computer, put this one's name in place of localhost.")
         stopped = Event()
         Thread(target=sweep, args=(self.uploads, stopped), daemon=True).start()
         # uvicorn raises a signal again when it has shut down, and the uploads must still go.
