@@ -191,6 +191,13 @@ def test_other_generators_are_named(tmp_path, state, variables):
     assert "filter" in refusal(save_nvidia_pickle(tmp_path / "a.pkl", {"G_ema": state}))
 
 
+def test_a_tall_generator_is_refused_as_not_square(tmp_path, state, e4e):
+    state = {k: x[..., : x.shape[-1] // 2] if k.endswith("const") else x for k, x in state.items()}
+    assert "not square" in refusal(save_nvidia_pickle(tmp_path / "a.pkl", {"G_ema": state}))
+    e4e["state_dict"]["decoder.input.input"] = e4e["state_dict"]["decoder.input.input"][..., :2]
+    assert "4x2" in refusal(save_as_from_cuda(e4e, tmp_path / "e4e.pt"))
+
+
 def test_files_of_two_models_are_not_mixed(nvidia_file):
     assert "do not belong to one model" in refusal(nvidia_file, nvidia_file)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from latentia.errors import LatentiaError
 from latentia.limits import require_modest_zip
-from latentia.store.importers.unpickle import read_foreign
+from latentia.store.importers.unpickle import as_tensor, read_foreign, read_saved_object
 
 
 def read_arrays(path: Path) -> Any:
@@ -26,6 +26,9 @@ def read_arrays(path: Path) -> Any:
             return read_foreign(path)
         require_modest_zip(path)
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            if _holds_objects(file):
+                return _named_arrays(read_saved_object(file, path))
+            file.seek(0)
             loaded = np.load(file, allow_pickle=False)
             return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
     except LatentiaError:
@@ -36,6 +39,20 @@ def read_arrays(path: Path) -> Any:
         raise LatentiaError(
             f"{path} is damaged, or holds objects other than numbers. Save one array in it."
         ) from error
+
+
+def _holds_objects(file: BinaryIO) -> bool:
+    """Read past the header of a .npy file, and say whether a pickle follows."""
+    first_version = file.read(np.lib.format.MAGIC_LEN) == np.lib.format.magic(1, 0)
+    return first_version and np.lib.format.read_array_header_1_0(file)[2].hasobject
+
+
+def _named_arrays(content: dict[str, Any]) -> dict[str, Tensor]:
+    """ReStyle lists each picture's code after every pass, and the last is its result."""
+    arrays = {name: as_tensor(x[-1] if isinstance(x, list) else x) for name, x in content.items()}
+    if not all(x.ndim for x in arrays.values()):
+        raise TypeError("a value is no array")
+    return arrays
 
 
 def as_real(found: Any, path: Path) -> Tensor:

@@ -13,10 +13,11 @@ from latentia.limits import require_modest
 
 def check_opcodes(file: BinaryIO) -> None:
     """The unpickler allocates whatever a length or a memo's index claims. This only reads."""
+    start = file.tell()
     for opcode, argument, place in pickletools.genops(file):
         if opcode.name.endswith("PUT") and not 0 <= (argument or 0) <= (place or 0):
             raise pickle.UnpicklingError("a memo's index is out of range")
-    file.seek(0)
+    file.seek(start)
 
 
 def check_content(content: Any, path: Path) -> None:
@@ -26,8 +27,12 @@ def check_content(content: Any, path: Path) -> None:
         value = waiting.pop()
         if isinstance(value, Tensor):
             size += value.numel() * value.element_size()
+        elif isinstance(value, bytes):
+            size += len(value)
         elif isinstance(value, Mapping | list | tuple):
             if (visits := visits - len(value)) < 0:
                 raise pickle.UnpicklingError("it holds itself")
             waiting += value.values() if isinstance(value, Mapping) else value
+        elif hasattr(value, "state"):  # The stand-in for a NumPy array.
+            waiting.append((value.state,))
     require_modest(path, size)

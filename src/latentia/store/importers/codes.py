@@ -1,4 +1,4 @@
-"""A matrix of codes from any program's file."""
+"""Codes from any program's file."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from latentia.core import Decoder
 from latentia.errors import LatentiaError
+from latentia.images import formats
 from latentia.store.importers.arrays import as_real, read_arrays
 from latentia.store.importers.code_table import read_code_table
 
@@ -22,6 +24,48 @@ def read_any_codes(path: Path, key: str | None, note: Callable[[str], None]) -> 
     return as_real(_pick(read_arrays(path), key, path), path)
 
 
+def read_decodable(path: Path, model: Decoder) -> dict[str, Any]:
+    """A file's arrays under our names, with W codes repeated for each of `model`'s layers."""
+    content = read_arrays(path)
+    arrays = dict(content) if isinstance(content, Mapping) else {"latent": content}
+    if _names_pictures(arrays) or _holds_records(arrays):
+        arrays = {"latent": _stacked(arrays, path), "names": list(arrays)}
+    elif "w" in arrays:
+        arrays.setdefault("latent", arrays["w"])
+    if model.layered and "latent" in arrays:
+        latent = as_real(arrays["latent"], path)
+        if latent.shape == model.latent_shape and "names" not in arrays:
+            rows, width = model.latent_shape
+            raise LatentiaError(
+                f"{path} could hold one W+ code or {rows} W codes. Save it with the shape "
+                f"(1, {rows}, {width}) or ({rows}, 1, {width})."
+            )
+        if latent.shape[-1] == model.latent_shape[-1] and latent.shape[1:-1] in ((), (1,)):
+            arrays["latent"] = latent.reshape(-1, 1, latent.shape[-1]).expand(
+                -1, *model.latent_shape
+            )
+    return arrays
+
+
+def _names_pictures(content: Mapping[Any, Any]) -> bool:
+    suffixes = {Path(str(name)).suffix.lower() for name in content}
+    return bool(suffixes) and suffixes <= set(formats.SUFFIXES)
+
+
+def _holds_records(content: Mapping[Any, Any]) -> bool:
+    """rosinality's projector keeps a record for each picture, with its `latent`."""
+    return bool(content) and all(isinstance(x, Mapping) and "latent" in x for x in content.values())
+
+
+def _stacked(content: Mapping[Any, Any], path: Path) -> Tensor:
+    """The codes of a file that has an entry for each picture."""
+    found = (x.get("latent") if isinstance(x, Mapping) else x for x in content.values())
+    codes = [as_real(x, path).float() for x in found]
+    if len({code.shape for code in codes}) > 1:
+        raise LatentiaError(f"{path} holds codes of several shapes. Save each shape apart.")
+    return torch.stack(codes)
+
+
 def _pick(content: Any, key: str | None, path: Path) -> Any:
     """The array that was asked for, our own latents, or the only candidate."""
     if isinstance(content, list | tuple) and content and all(map(torch.is_tensor, content)):
@@ -33,6 +77,8 @@ def _pick(content: Any, key: str | None, path: Path) -> Any:
         if key not in content:
             raise LatentiaError(f"{path} has no array {key!r}. It has {names}.")
         return _pick(content[key], None, path)
+    if _names_pictures(content):
+        return _stacked(content, path)
     if "0.latent" in content:
         raise LatentiaError(f"{path} holds codes of several sizes. Encode the images with --size.")
     if "latent" in content:

@@ -40,6 +40,13 @@ def count(state: Mapping[str, Tensor], pattern: str) -> int:
 
 def assemble_generator(state: State, **settings: Any) -> StyleGAN2:
     """A generator from tensors that have our names, and the `settings` that they do not show."""
+    height, width = state["synthesis.constant"].shape[-2:]
+    if (height, width) != (4, 4):
+        cause = "its pictures are not square" if height != width else "it is not StyleGAN2's"
+        raise LayoutError(
+            f"its generator starts from {height}x{width} values, so {cause}; "
+            "Latentia reads those that start from 4x4"
+        )
     levels = count(state, r"synthesis\.rgbs\.\d+\.weight")
     if count(state, r"synthesis\.layers\.\d+\.weight") != 2 * levels - 1:
         raise LayoutError(

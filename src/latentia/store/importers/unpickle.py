@@ -8,7 +8,7 @@ import warnings
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -91,6 +91,19 @@ class _AllowList(pickle.Unpickler):
         return _stand_in(module, name)
 
 
+def _unpickled(file: BinaryIO) -> Any:
+    check_opcodes(file)
+    return _AllowList(file).load()
+
+
+def read_saved_object(file: BinaryIO, path: Path) -> Any:
+    """The one object that `np.save` pickled after its header. Arrays in it need `as_tensor`."""
+    wrapper = _unpickled(file)
+    check_content(wrapper, path)
+    (content,) = wrapper.state[-1]
+    return content
+
+
 def read_foreign(path: Path) -> Any:
     """The tensors and plain values in a PyTorch file or one of NVIDIA's pickles, on the CPU."""
     start = b""
@@ -102,8 +115,7 @@ def read_foreign(path: Path) -> Any:
                 with torch.serialization.safe_globals([argparse.Namespace]):
                     content = torch.load(file, "cpu", weights_only=True)
             else:
-                check_opcodes(file)
-                content = _AllowList(file).load()
+                content = _unpickled(file)
         check_content(content, path)
         return content
     except LatentiaError:
