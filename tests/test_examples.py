@@ -1,5 +1,6 @@
 """Every command in the manual runs as written, on tiny stand-ins for the files that it names.
 
+Those for published files have the published layouts, so that the importers run.
 Only options that bound the work are added. The results' commands take hours, and are left out.
 """
 
@@ -12,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import fill, run, tiny_autoencoder, tiny_first_stage, tiny_model
+from diffusers import AutoencoderKL
+from published import Case, save_as_from_cuda
+from support import fill, run, tiny_autoencoder, tiny_model
 
 from latentia import save_model
 
@@ -43,7 +46,7 @@ def bounded(words):
 
 
 @pytest.fixture(scope="module")
-def stand_ins(tmp_path_factory, portraits):
+def stand_ins(tmp_path_factory, shared, portraits):
     folder = tmp_path_factory.mktemp("examples")
     for name in ("images", "shards", "test", "train", "real", "photos", "dark", "bright", "faces"):
         fill(folder / name, 24, (64, 64))
@@ -59,18 +62,17 @@ def stand_ins(tmp_path_factory, portraits):
     for name in ("before.csv", "after.csv"):
         np.savetxt(folder / name, codes, delimiter=",")
     for name in ("smile.pt", "age.pt"):
-        torch.save(torch.randn(1, 12), folder / name)
-    torch.save({"comp": torch.randn(3, 1, 12)}, folder / "ffhq_pca.pt")
-    save_model(tiny_model().generator, folder / "generator.pkl")
-    model = tiny_model(kind="e4e")
-    model.config = model.config.model_copy(
-        update={"card": model.config.card.model_copy(update={"faces": True})}
-    )
-    save_model(model, folder / "e4e_ffhq_encode.pt")
-    save_model(
-        tiny_first_stage().sharing({"denoiser": None}),
-        folder / "stabilityai/sd-vae-ft-mse/model.safetensors",
-    )
+        torch.save(torch.randn(1, 16), folder / name)
+    torch.save({"comp": torch.randn(3, 1, 16)}, folder / "ffhq_pca.pt")
+    shutil.copy(shared / "conformance/nvidia-pickle-16/network.pkl", folder / "generator.pkl")
+    save_as_from_cuda(Case(shared, "e4e-ffhq-1024").narrowed(), folder / "e4e_ffhq_encode.pt")
+    AutoencoderKL(
+        down_block_types=["DownEncoderBlock2D"] * 2,
+        up_block_types=["UpDecoderBlock2D"] * 2,
+        block_out_channels=[8, 8],
+        norm_num_groups=2,
+        sample_size=16,
+    ).save_pretrained(folder / "stabilityai/sd-vae-ft-mse")
     (folder / "rates.toml").write_text(
         'train = "ae"\ndata = "train"\ntest = "test"\nseeds = [0]\n'
         'run = { steps = 1, size = 16 }\nevaluate.metrics = ["mse"]\nvariants.plain = {}'
