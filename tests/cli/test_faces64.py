@@ -32,7 +32,7 @@ def test_it_is_small_and_says_what_it_is(model):
     assert "non-commercial" in model.config.card.licence and "FFHQ" in model.config.card.credit
 
 
-def test_it_reconstructs_better_than_pca(model, faces):
+def test_its_reconstruction_error_is_bounded_with_and_without_detail(model, faces):
     code = model.encode(faces)
     assert sum(x[0].numel() for x in code.detail.values()) <= 4096
     assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0133
