@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DEFAULT_MODEL = ["faces64"]
+from latentia.config import defaults
+
+DEFAULT_MODEL = [defaults.DEFAULT_MODEL]
 MODEL_HELP = (
     "A bundled name, a file, a run folder or a Hugging Face name. "
     "Repeat it for published files that belong together."
@@ -14,6 +16,12 @@ MODEL_HELP = (
 Images = Annotated[list[Path], Argument(help="Image files, folders, zips or tars.")]
 Model = Annotated[list[str], Option(help=MODEL_HELP)]
 OutFolder = Annotated[Path, Option("--out", help="The folder for the pictures.")]
+OutPictures = Annotated[
+    Path, Option("--out", help="The folder for the pictures, or one's .png, .jpg or .webp file.")
+]
+Format = Annotated[
+    str | None, Option(help="That of a folder's pictures: png (default), jpg or webp.")
+]
 OutModel = Annotated[Path, Option("--out", help="The new model file, ending in .safetensors.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda…")]
@@ -42,7 +50,7 @@ Aligned = Annotated[
     bool | None,
     Option(
         "--aligned/--align",
-        help="Take the images as already cropped, or find the face in each. By default a face "
-        "model aligns all but those of exactly its input size.",
+        help="Take the images as already cropped, or align the face in each. By default a face "
+        "model aligns, and any other takes the central part.",
     ),
 ]

@@ -7,14 +7,17 @@ from typer import Argument, Option, Typer
 
 from latentia.cli.options import (
     DEFAULT_MODEL,
+    MODEL_HELP,
     Aligned,
     Device,
     Edits,
     Face,
     Fast,
+    Format,
     Images,
     Model,
     OutFolder,
+    OutPictures,
     Refine,
     Side,
 )
@@ -35,13 +38,19 @@ def demo(out: OutFolder = Path("demo")) -> None:
 @app.command()
 def edit(
     images: Images,
-    out: OutFolder,
+    out: OutPictures,
     by: Edits = None,
     model: Model = DEFAULT_MODEL,
     aligned: Annotated[
-        bool, Option("--aligned", help="The images are already cropped; give the model's output.")
-    ] = False,
+        bool | None,
+        Option(
+            "--aligned/--align",
+            help="Give the model's own output for images that are already cropped, or edit the "
+            "face in each. By default a face model edits faces, and any other redraws the centre.",
+        ),
+    ] = None,
     face: Face = "largest",
+    format: Format = None,
     refine: Refine = None,
     device: Device = "auto",
 ) -> None:
@@ -52,8 +61,35 @@ def edit(
     with terminal() as reporter:
         codec = reading(open_model(model, device), refine)
         reporter.wrote(
-            edit_images(images, out, codec, by or [], reporter, aligned=aligned, face=face)
+            edit_images(
+                images, out, codec, by or [], reporter, aligned=aligned, face=face, format=format
+            )
         )
+
+
+@app.command()
+def align(
+    images: Images,
+    out: OutPictures,
+    model: Model = DEFAULT_MODEL,
+    size: Annotated[
+        int | None, Option(min=8, max=4096, help="The crops' side; by default the model's input.")
+    ] = None,
+    aligned: Aligned = None,
+    face: Face = "largest",
+    format: Format = None,
+) -> None:
+    """Write the crops that the model sees."""
+    from dataclasses import replace
+
+    from latentia.workflows.align import align_images
+    from latentia.workflows.framing import Framing
+    from latentia.workflows.models import open_model
+
+    with terminal() as reporter:
+        framing = Framing.of(open_model(model, "cpu"), aligned)
+        framing = replace(framing, size=size or framing.size)
+        reporter.wrote(align_images(images, out, framing, reporter, face=face, format=format))
 
 
 @app.command()
@@ -81,23 +117,28 @@ def encode(
 @app.command()
 def decode(
     file: Annotated[Path, Argument(help="Codes from `encode`, e4e or NVIDIA's projector.")],
-    out: OutFolder,
+    out: OutPictures,
     by: Edits = None,
-    model: Model = DEFAULT_MODEL,
+    model: Annotated[
+        list[str] | None,
+        Option(help=f"{MODEL_HELP} By default the bundled one that made the codes."),
+    ] = None,
+    format: Format = None,
     device: Device = "auto",
     fast: Fast = False,
 ) -> None:
     """Turn codes into images."""
-    from latentia.workflows.codes import decode_codes
+    from latentia.workflows.codes import bundled_maker, decode_codes
     from latentia.workflows.models import open_model
 
     with terminal() as reporter:
-        reporter.wrote(decode_codes(file, out, open_model(model, device, fast), by or [], reporter))
+        decoder = open_model(model or [bundled_maker(file)], device, fast)
+        reporter.wrote(decode_codes(file, out, decoder, by or [], reporter, format))
 
 
 @app.command()
 def sample(
-    out: OutFolder,
+    out: OutPictures,
     count: Annotated[int, Option(min=1, max=1_000_000, help="How many pictures.")] = 16,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed, one set of pictures.")] = 0,
     truncation: Annotated[
@@ -108,6 +149,7 @@ def sample(
     ] = None,
     sampler: Annotated[str | None, Option(help="For a diffusion model: ddim or ddpm.")] = None,
     steps: Annotated[int | None, Option(help="That sampler's steps.")] = None,
+    format: Format = None,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
     fast: Fast = False,
@@ -118,14 +160,16 @@ def sample(
 
     with terminal(shared=True) as reporter:
         decoder = with_sampling(open_model(model, device, fast), sampler=sampler, steps=steps)
-        reporter.wrote(sample_images(count, seed, out, decoder, reporter, truncation, label))
+        paths = sample_images(count, seed, out, decoder, reporter, truncation, label, format)
+        reporter.wrote(paths)
 
 
 @app.command()
 def interpolate(
     images: Images,
-    out: OutFolder,
+    out: OutPictures,
     steps: Annotated[int, Option(min=1, max=10_000, help="From each image to the next.")] = 8,
+    format: Format = None,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     refine: Refine = None,
@@ -137,7 +181,7 @@ def interpolate(
 
     with terminal() as reporter:
         codec = reading(open_model(model, device), refine)
-        reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned))
+        reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned, format))
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, AsJson, Images
+from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Images
 from latentia.cli.terminal import printable, terminal
 from latentia.errors import LatentiaError
 
@@ -20,7 +20,9 @@ def _listed(text: str | None) -> list[str] | None:
 @app.command()
 def evaluate(
     images: Images,
-    model: Annotated[list[str] | None, Option(help=f"{MODEL_HELP} [default: faces64]")] = None,
+    model: Annotated[
+        list[str] | None, Option(help=f"{MODEL_HELP} [default: {DEFAULT_MODEL[0]}]")
+    ] = None,
     against: Annotated[
         list[Path] | None, Option(help="Real images to compare IMAGES with, in place of a model.")
     ] = None,
@@ -38,6 +40,7 @@ def evaluate(
     mask: Annotated[
         str | None, Option(help="Also score with a part hidden, such as top=0.3 or centre=0.4.")
     ] = None,
+    aligned: Aligned = None,
     refine: Annotated[int | None, Option(help="Optimise each code for so many steps.")] = None,
     samples: Annotated[int | None, Option(help="How many; by default one per image.")] = None,
     seed: Annotated[int | None, Option(help="Of the samples.")] = None,
@@ -64,6 +67,7 @@ def evaluate(
     from latentia.config.evaluation import Evaluation
     from latentia.config.resolve import checked, read_settings
     from latentia.core.processes import leads
+    from latentia.files import require_writable
     from latentia.images.sources import find_images
     from latentia.workflows.evaluation.evaluate import evaluate_model, evaluate_pictures
     from latentia.workflows.evaluation.output import Folder, lines
@@ -84,11 +88,14 @@ def evaluate(
             find_images(paths or [], reporter.fail) for paths in (images, against, train)
         )
         folder = out and Folder(out, {source.path for source in (*sources, *real, *known)})
+        if statistics and not statistics.is_file():
+            require_writable(statistics, "--statistics")
+        rest = reporter, known, statistics, aligned
         if against:
-            result = evaluate_pictures(sources, real, Judges(settings), reporter, known, statistics)
+            result = evaluate_pictures(sources, real, Judges(settings), *rest)
         else:
             decoder = open_model(model or DEFAULT_MODEL, settings.device)
-            result = evaluate_model(decoder, sources, Judges(settings), reporter, known, statistics)
+            result = evaluate_model(decoder, sources, Judges(settings), *rest)
         if not leads():
             return
         shown = "\n".join(map(printable, lines(result.scores)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
-from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Images
+from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, Images
 from latentia.cli.terminal import terminal
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ Seed = Annotated[int | None, Option(help="Fixes the start, the data order and al
 SaveEvery = Annotated[int | None, Option(help="Steps between checkpoints.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda…")]
 Compile = Annotated[bool | None, Option(help="Faster steps after a slow start; needs a compiler.")]
-Faces = Annotated[bool, Option("--faces", help="The images are FFHQ-aligned faces.")]
+Faces = Annotated[bool, Option("--faces", help="The images show faces; align them as FFHQ's.")]
 Regulariser = Annotated[
     str | None, Option(help="none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg.")
 ]
@@ -52,7 +52,8 @@ def _train(
         protect_inputs([out / MODEL_FILE], model_files(model or []))
         base = open_model(model, "cpu") if model else None
         run = plan_run(kind, read_settings(options["config"], flags), base.config if base else None)
-        train(find_images(options["data"], reporter.fail), out, run, reporter, base)
+        sources = find_images(options["data"], reporter.fail)
+        train(sources, out, run, reporter, base, options["aligned"])
 
 
 def _autoencoder(kind: "Kind", summary: str) -> None:
@@ -81,6 +82,7 @@ def _autoencoder(kind: "Kind", summary: str) -> None:
         ] = None,
         device: Device = None,
         compile: Compile = None,
+        aligned: Aligned = None,
         faces: Faces = False,
     ) -> None:
         _train(
@@ -111,6 +113,7 @@ def stylegan2(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
+    aligned: Aligned = None,
     faces: Faces = False,
     regulariser: Regulariser = None,
     regulariser_weight: Weight = None,
@@ -143,6 +146,7 @@ def encoder(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
+    aligned: Aligned = None,
     regulariser: Regulariser = None,
     regulariser_weight: Weight = None,
     manipulation: Manipulation = None,
@@ -170,6 +174,7 @@ def kl(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
+    aligned: Aligned = None,
     faces: Faces = False,
     regulariser: Regulariser = None,
     regulariser_weight: Weight = None,
@@ -196,6 +201,7 @@ def diffusion(
     save_every: SaveEvery = None,
     device: Device = None,
     compile: Compile = None,
+    aligned: Aligned = None,
 ) -> None:
     """Train a diffusion prior for a first stage, which stays as it is."""
     _train("diffusion", locals(), model)

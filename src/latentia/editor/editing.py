@@ -12,7 +12,7 @@ from latentia.editor.uploads import take
 from latentia.editor.visits import Visit, Visits
 from latentia.errors import LatentiaError
 from latentia.images.alignment import crop
-from latentia.images.write import save_png
+from latentia.images.write import save_photo
 from latentia.store.codes_file import save_codes
 from latentia.workflows.explore import both_ways
 from latentia.workflows.models import reading
@@ -120,7 +120,8 @@ class EditTab:
 
         def save_result(path: Path) -> None:
             result = retouch.result()
-            save_png(result.image, path, "edited", result.profile)
+            whole = result if retouch.frames else retouch.photo.redrawn(result.image)
+            save_photo(whole, path, "edited")
 
         return markup.row(
             markup.picture(visit, "before", retouch.before, "Before"),

@@ -13,10 +13,11 @@ from itertools import islice
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 
-from latentia.errors import LatentiaError
-from latentia.images.read import decode_photo
+from latentia.errors import LatentiaError, Unavailable
+from latentia.images.read import Photo, decode_photo
 from latentia.images.sources import Source
 
 Pixels = NDArray[np.uint8]
@@ -31,6 +32,9 @@ class ImageSet:
     Each is decoded once up front, so that no bad file can stop a run hours in, into a temporary
     file. Those beyond `cache_bytes`, or a tenth of the free disk, are decoded again when needed.
 
+    Args:
+        crop: Gives each image at that size, in place of its central part.
+
     Attributes:
         fingerprint: Changes when any image, or their order, does.
         grey: No image has any colour.
@@ -43,7 +47,9 @@ class ImageSet:
         on_failure: Callable[[LatentiaError], None],
         cache_bytes: int = 8 << 30,
         aspect: float = 1.0,
+        crop: Callable[[Photo, Source], Image.Image] | None = None,
     ) -> None:
+        self._crop = crop or (lambda photo, _: photo.central(size, aspect))
         self.size, self.aspect, self.grey = size, aspect, True
         self._shape = round(size * aspect), size, 3
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -68,7 +74,7 @@ class ImageSet:
         self.fingerprint = digest.hexdigest()
 
     def _decode(self, source: Source) -> Pixels:
-        return np.asarray(decode_photo(source).central(self.size, self.aspect))
+        return np.asarray(self._crop(decode_photo(source), source))
 
     def _decoded(
         self, sources: Iterator[Source], on_failure: Callable[[LatentiaError], None]
@@ -80,6 +86,8 @@ class ImageSet:
             waiting.extend(islice(started, 1))
             try:
                 yield source, pixels.result()
+            except Unavailable:
+                raise
             except LatentiaError as error:
                 on_failure(error)
 

@@ -1,21 +1,32 @@
 """Codes with the names of their images.
 
 Safetensors and `.npz` hold everything. For other tools, `.npz` repeats W+ codes under NVIDIA's
-name, `w`, and `.npy` and e4e's `.pt` hold the latents alone.
+name, `w`, and `.npy` and e4e's `.pt` hold the latents alone. These three end with the mark of their
+images, where those tools do not look: in a zip's comment, or after the array.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
+from zipfile import ZipFile
 
+import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from latentia.core import Code, Decoder
 from latentia.errors import LatentiaError
-from latentia.files import write_whole
+from latentia.files import (
+    is_same_input,
+    mark,
+    marked_input,
+    not_ours,
+    require_writable,
+    write_whole,
+)
 from latentia.store.container import (
     FORMAT,
     metadata,
@@ -29,6 +40,7 @@ from latentia.store.spool import Spooled, write_npy, write_npz, write_safetensor
 
 BARE = (".npy", ".pt")
 SUFFIXES = (".safetensors", ".npz", *BARE)
+_MARK, _MARK_BYTES = "mark", 512
 
 
 def codes_suffix(path: Path) -> str:
@@ -37,23 +49,41 @@ def codes_suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def require_replaceable(path: Path) -> None:
-    """Earlier codes may be replaced by new ones. A model, which shares their suffix, may not."""
-    suffix = codes_suffix(path)
-    try:
-        if suffix == ".pt" and path.exists():
-            as_real(read_arrays(path), path)
-        elif suffix == ".safetensors" and path.exists():
-            with open_container(path, "codes"):
-                pass
-    except LatentiaError as error:
-        raise LatentiaError(f"{path} exists and holds no codes. Choose another --out.") from error
+def check_codes_target(path: Path) -> None:
+    codes_suffix(path)
+    require_writable(path)
 
 
-def save_codes(path: Path, batches: Iterable[tuple[Sequence[str], Code]], model: Decoder) -> int:
+def require_replaceable(path: Path, digests: Collection[str]) -> None:
+    """Only earlier codes of these images, or of some of them, may be replaced."""
+    if path.exists() and not is_same_input(marked_input(_mark_of(path)), set(digests)):
+        raise not_ours(path, "from these images")
+
+
+def _mark_of(path: Path) -> str:
+    if codes_suffix(path) == ".safetensors":
+        try:
+            with safe_open(path, "pt") as stored:
+                return str((stored.metadata() or {}).get(_MARK))
+        except SafetensorError:
+            return ""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _MARK_BYTES))
+        return file.read().decode("latin-1")
+
+
+def save_codes(
+    path: Path,
+    batches: Iterable[tuple[Sequence[str], Code]],
+    model: Decoder,
+    digests: Collection[str] = (),
+) -> int:
     """Write batches of named codes as they come, and return how many codes there are.
 
     Batches of one shape are joined. Otherwise each one's tensors start with its number.
+
+    Args:
+        digests: Those of the images, whose next codes may replace these.
     """
     suffix, names, parts, shapes = codes_suffix(path), list[str](), [], set()
     with write_whole(path) as file, TemporaryFile(dir=path.parent) as spool:
@@ -75,9 +105,10 @@ def save_codes(path: Path, batches: Iterable[tuple[Sequence[str], Code]], model:
             tensors = {f"{n}.{name}": x for n, part in enumerate(parts) for name, x in part.items()}
         header = {"names": names, "decoder": model.fingerprint()}
         if suffix == ".safetensors":
-            write_safetensors(tensors, metadata("codes", header), file)
+            write_safetensors(tensors, metadata("codes", header) | {_MARK: mark(digests)}, file)
         elif suffix == ".npy":
             write_npy(tensors["latent"], file)
+            np.save(file, mark(digests).encode())
         elif suffix == ".pt":
             values = torch.frombuffer(
                 bytearray().join(tensors["latent"].content()), dtype=torch.float32
@@ -86,17 +117,15 @@ def save_codes(path: Path, batches: Iterable[tuple[Sequence[str], Code]], model:
         else:
             aliases = {"w": tensors["latent"]} if model.layered else {}
             write_npz(tensors | aliases, {"format": FORMAT, **header}, file)
+        if suffix in (".pt", ".npz"):
+            with ZipFile(file, "a") as archive:
+                archive.comment = mark(digests).encode()
     return len(names)
 
 
 def read_codes(path: Path, model: Decoder) -> tuple[list[Code], list[str]]:
     """The batches of codes in a file and their names, provided that they belong to `model`."""
-    if codes_suffix(path) == ".safetensors":
-        with open_container(path, "codes") as (header, tensors):
-            batches = _batches(tensors)
-            names, decoder = list(map(str, header["names"])), header["decoder"]
-    else:
-        batches, names, decoder = _read_arrays(path)
+    batches, names, decoder = _read(path)
     if decoder and decoder != model.fingerprint():
         raise LatentiaError(f"{path} holds another model's codes. Pass that model as --model.")
     for code in batches:
@@ -109,6 +138,23 @@ def read_codes(path: Path, model: Decoder) -> tuple[list[Code], list[str]]:
     if uneven or sum(map(len, batches)) != len(names):
         raise LatentiaError(f"{path} has lost some of its codes or names. Write it again.")
     return batches, names
+
+
+def maker(path: Path, names: Iterable[str], load: Callable[[str], Decoder]) -> str | None:
+    """The first model with the codes' fingerprint or, if they record none, their shape."""
+    batches, _, decoder = _read(path)
+    for name in names:
+        model = load(name)
+        if decoder == model.fingerprint() if decoder else model.accepts(_shapes(batches[0])):
+            return name
+    return None
+
+
+def _read(path: Path) -> tuple[list[Code], list[str], str]:
+    if codes_suffix(path) != ".safetensors":
+        return _read_arrays(path)
+    with open_container(path, "codes") as (header, tensors):
+        return _batches(tensors), list(map(str, header["names"])), header["decoder"]
 
 
 def _shapes(code: Code) -> dict[str, tuple[int, ...]]:

@@ -1,6 +1,7 @@
 """The envelope of every file that Latentia stores: safetensors with one JSON header."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +24,21 @@ def metadata(holds: str, header: Mapping[str, Any]) -> dict[str, str]:
     return {_KEY: json.dumps({"format": FORMAT, "holds": holds, **header})}
 
 
+def require_same_kind(path: Path, holds: str) -> None:
+    """Only a file that Latentia wrote for the same purpose may be replaced, whole or not."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(200)
+        if start and not re.search(rf'"{_KEY}"\W+format\W+\d+\W+holds\W+{holds}'.encode(), start):
+            raise LatentiaError(
+                f"{path} exists and is not a Latentia {holds} file. Move it, or choose another."
+            )
+
+
 def write_container(
     path: Path, holds: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
+    require_same_kind(path, holds)
     dense = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with write_whole(path) as file:
         file.write(save(dense, metadata(holds, header)))

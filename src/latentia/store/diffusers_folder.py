@@ -1,8 +1,6 @@
 """Folders in diffusers' layout: reading an AutoencoderKL, and writing one or a pipeline."""
 
 import json
-import shutil
-import uuid
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from torch import Tensor, nn
 from latentia.config.latent_diffusion import FirstStageShape, KlConfig
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
+from latentia.files import partial_beside
 from latentia.limits import SETTINGS_BYTES, require_modest_zip, require_size
 from latentia.models.build import build_model
 from latentia.models.first_stage import FirstStage
@@ -97,19 +96,17 @@ def write_folder(model: FirstStage, out: Path) -> None:
         _centre(saved, prior.shift.flatten())
         scheduler = new_scheduler(prior.shape, config.sampling.sampler)
         saved = diffusers().LDMPipeline(saved, prior.unet, scheduler)
-    partial = out.absolute().with_name(f".{uuid.uuid4().hex}.partial")
     try:
         # safetensors takes only tensors that lie in order.
         for network in (saved.vqvae, saved.unet) if prior else (saved,):
             network.to(memory_format=torch.contiguous_format)
-        saved.save_pretrained(partial)
-        partial.replace(out)
+        with partial_beside(out) as partial:
+            saved.save_pretrained(partial)
+            partial.replace(out)
     except (OSError, SafetensorError) as error:
         raise LatentiaError(
             f"{out} could not be written: {error}. Choose another place."
         ) from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 @torch.no_grad()

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from latentia.errors import LatentiaError
-from latentia.images.read import Photo, read_photo
+from latentia.errors import LatentiaError, Unavailable
+from latentia.images.read import Photo, digest, read_photo
 from latentia.images.sources import Source
-from latentia.workflows.framing import NoDetector
 from latentia.workflows.report import Reporter
 
 T = TypeVar("T")
@@ -19,10 +18,21 @@ def each_photo(
     for source in reporter.track(sources, label, len(sources)):
         try:
             yield source, work(read_photo(source), source)
-        except NoDetector:
+        except Unavailable:
             raise
         except LatentiaError as error:
             reporter.fail(error)
+
+
+def digests_of(sources: Sequence[Source], reporter: Reporter) -> dict[Source, str]:
+    """The digest of each source that can be opened. The others are reported."""
+    digests = {}
+    for source in reporter.track(sources, "Checking", len(sources)):
+        try:
+            digests[source] = digest(source)
+        except LatentiaError as error:
+            reporter.fail(error)
+    return digests
 
 
 def first_side(sources: Sequence[Source], most: int) -> int:

@@ -1,14 +1,16 @@
 """Saving a copy of a model in our format or diffusers', at no cost to any other file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
-from latentia.files import protect_inputs
+from latentia.files import protect_inputs, require_writable
 from latentia.models.first_stage import FirstStage
-from latentia.store.diffusers_folder import write_folder
-from latentia.store.load import MODEL_SUFFIXES, load
+from latentia.store.container import require_same_kind
+from latentia.store.diffusers_folder import CONFIG, write_folder
+from latentia.store.load import load
 from latentia.store.model_file import read_model, save_model
 from latentia.workflows.models import model_files
 
@@ -19,11 +21,14 @@ def convert_files(names: Sequence[str], out: Path, faces: bool | None = None) ->
     Args:
         faces: Corrects what its card says.
     """
-    model = load(names)
-    if isinstance(model, FirstStage) and out.suffix.lower() not in MODEL_SUFFIXES:
-        write_folder(model, out)
-        return model
+    # The end of a name such as sd-v1.5 is no file type.
+    if out.is_dir() or not re.fullmatch(r"\.[a-zA-Z]\w*", out.suffix):
+        require_writable(out / CONFIG)
+        if isinstance(model := load(names), FirstStage):
+            write_folder(model, out)
+            return model
     check_target(out, names)
+    model = load(names)
     if faces is not None:
         card = model.config.card.model_copy(update={"faces": faces})
         model.config = model.config.model_copy(update={"card": card})
@@ -34,19 +39,25 @@ def convert_files(names: Sequence[str], out: Path, faces: bool | None = None) ->
 def check_target(out: Path, origin: Sequence[str]) -> None:
     if out.suffix.lower() != ".safetensors":
         raise LatentiaError(f"{out} will be a model file. End its name in .safetensors.")
+    require_writable(out)
     protect_inputs([out], model_files(origin))
+    require_same_kind(out, "model")
+
+
+def require_same_model(model: Decoder, out: Path) -> Decoder | None:
+    """The earlier copy of `model` in `out`, if there is one. Another model there is refused."""
+    if not out.exists():
+        return None
+    old = read_model(out)
+    ours, theirs = model.state_dict(), old.state_dict()
+    if ours.keys() != theirs.keys() or not all(x.cpu().equal(theirs[k]) for k, x in ours.items()):
+        raise LatentiaError(f"{out} holds another model. Choose another --out.")
+    return old
 
 
 def save_copy(model: Decoder, out: Path) -> None:
     """An earlier result of the same command may be replaced; other work may not."""
-    if out.exists():
-        old = read_model(out)
-        ours, theirs = model.state_dict(), old.state_dict()
-        same = ours.keys() == theirs.keys() and all(
-            x.cpu().equal(theirs[k]) for k, x in ours.items()
-        )
-        if not same or old.directions.keys() - model.directions.keys():
-            raise LatentiaError(
-                f"{out} holds another model or other directions. Choose another --out."
-            )
+    old = require_same_model(model, out)
+    if old and old.directions.keys() - model.directions.keys():
+        raise LatentiaError(f"{out} holds other directions. Choose another --out.")
     save_model(model, out)

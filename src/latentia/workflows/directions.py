@@ -23,7 +23,7 @@ from latentia.images.labels import read_labels
 from latentia.images.sources import Source, find_images
 from latentia.store.importers.directions import read_directions
 from latentia.workflows.codes import encode_sources
-from latentia.workflows.convert import check_target, save_copy
+from latentia.workflows.convert import check_target, require_same_model, save_copy
 from latentia.workflows.report import Reporter
 
 
@@ -33,6 +33,7 @@ def adding_directions(
 ) -> Iterator[dict[str, Tensor]]:
     """Check `out` before any work; then save `model` there with the directions that were added."""
     check_target(out, origin)
+    require_same_model(model, out)
     added: dict[str, Tensor] = {}
     yield added
     model.directions |= added

@@ -1,17 +1,19 @@
 """Editing photos."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from latentia.core import Codec
+from latentia.images.outputs import Outputs
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
-from latentia.images.write import output_paths, save_png, to_image
-from latentia.workflows.batch import each_photo
+from latentia.images.write import save_photo, to_image
+from latentia.workflows.batch import digests_of, each_photo
 from latentia.workflows.face import EncodedFace
-from latentia.workflows.framing import FacePicker, NoFace
+from latentia.workflows.framing import FacePicker, Framing
 from latentia.workflows.models import edit_offset
 from latentia.workflows.report import Reporter
 
@@ -24,34 +26,30 @@ def edit_images(
     edits: Sequence[str],
     reporter: Reporter,
     *,
-    aligned: bool = False,
+    aligned: bool | None = None,
     face: str = "largest",
+    format: str | None = None,
 ) -> list[Path]:
-    """Write `out/<stem>.png` for each image, and return the paths written."""
-    # An aligned face is square, so a model of other pictures is not for faces.
-    aligned = aligned or model.aspect != 1
+    """Write `out/<stem>.png` for each image, or the file `out`, and return the paths written."""
+    framing = Framing.of(model, aligned)
     offset, pick = edit_offset(model, edits), FacePicker(face, reporter)
     sources = find_images(inputs, reporter.fail)
-    names = [source.name for source in sources]
-    paths = dict(zip(sources, output_paths(names, out, {s.path for s in sources}), strict=True))
-    if not edits and not aligned:
+    outputs = Outputs(out, {source.path for source in sources}, format)
+    digests = digests_of(sources, reporter)
+    targets = outputs.each([source.name for source in digests], [*digests.values()])
+    paths = dict(zip(digests, targets, strict=True))
+    if not edits and framing.aligns:
         reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
 
     def edit(photo: Photo, source: Source) -> None:
-        try:
-            frames = [] if aligned else pick(photo, source)
-        except NoFace:
-            if model.config.card.faces:
-                raise
-            frames = []
-            reporter.note(f"{source} has no face, so the model draws its central part.")
-        if not frames:
-            code = model.encode(to_tensor(photo.central(model.input_size, model.aspect))[None])
-            save_png(to_image(model.decode(code.moved(offset))[0]), paths[source], "edited")
-            return
-        image = photo.image
-        for frame in frames:
-            image = EncodedFace(model, photo, frame).edited(offset, image)
-        save_png(image, paths[source], "edited", photo.profile)
+        if frames := framing.faces(photo, source, pick):
+            image = photo.image
+            for frame in frames:
+                image = EncodedFace(model, photo, frame).edited(offset, image)
+            result = replace(photo, image=image)
+        else:
+            code = model.encode(to_tensor(photo.central(framing.size, framing.aspect))[None])
+            result = photo.redrawn(to_image(model.decode(code.moved(offset))[0]))
+        save_photo(result, paths[source], "edited", [digests[source]])
 
-    return [paths[source] for source, _ in each_photo(sources, edit, "Editing", reporter)]
+    return [paths[source] for source, _ in each_photo([*paths], edit, "Editing", reporter)]

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from latentia.core import Code, Decoder
 from latentia.errors import LatentiaError
-from latentia.images.read import read_photo
+from latentia.images.outputs import check_sweep_target
+from latentia.images.read import digest, read_photo
 from latentia.images.sources import find_images
-from latentia.images.write import check_sweep_target, save_sweep, to_image
+from latentia.images.write import save_sweep, to_image
 from latentia.workflows.codes import along_lines, line_ends
-from latentia.workflows.framing import FacePicker, is_cropped
+from latentia.workflows.framing import FacePicker, Framing
 from latentia.workflows.models import edit_offset, reading
 from latentia.workflows.report import Reporter
 from latentia.workflows.retouch import Retouch
@@ -68,7 +69,8 @@ def export_sweep(
 ) -> None:
     """Sweep one photo, or the sample of `seed`, through `edits`; or blend several photos."""
     sources = find_images(inputs)
-    check_sweep_target(out, {source.path for source in sources})
+    digests = {*map(digest, sources)} or {model.fingerprint()}
+    check_sweep_target(out, {source.path for source in sources}, digests)
     if bool(edits) == (len(sources) > 1) or face == "all":
         raise LatentiaError("Sweep one face with --by, or blend two or more pictures without it.")
     if (len(sources) - 1) * (count - 1) >= MOST_FRAMES:
@@ -78,12 +80,11 @@ def export_sweep(
         frames = swept(model, drawn(model, seed, 1)[0], offset, count)
     elif edits:
         codec, photo = reading(model, refine), read_photo(sources[0])
-        cropped = is_cropped(codec, photo, aligned)
-        found = [] if cropped else FacePicker(face, reporter)(photo, sources[0])
+        found = Framing.of(codec, aligned).faces(photo, sources[0], FacePicker(face, reporter))
         retouch = Retouch(codec, photo, found)
         retouch.move(offset)
         frames = both_ways(retouch.preview, count)
     else:
         codes = line_ends(sources, reading(model, refine), reporter, aligned, face)
         frames = blended(model, codes, count)
-    save_sweep(frames, out, "edited" if sources else "generated")
+    save_sweep(frames, out, "edited" if sources else "generated", digests)

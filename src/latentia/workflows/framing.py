@@ -1,32 +1,40 @@
-"""Choosing the part of a photo that a model gets to see."""
+"""Choosing the part of a photo that a model gets to see. Every command asks `Framing`."""
 
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, Self
 
-from latentia.core import Codec
-from latentia.errors import LatentiaError
+import numpy as np
+from PIL import Image
+
+from latentia.core import Codec, Decoder
+from latentia.errors import LatentiaError, Unavailable
 from latentia.images.alignment import Frame
-from latentia.images.read import Photo
+from latentia.images.dataset import ImageSet
+from latentia.images.read import Photo, read_photo
 from latentia.images.sources import Source
 from latentia.workflows.report import Reporter
 
 if TYPE_CHECKING:
     from latentia.images.faces import FaceFinder
 
+# A square this small is a data set's crop: with room around it, a face would be too small to use.
+_THUMBNAIL = 128
+# How far a crop's face may seem from where it is, in half-sides, as no aligner is exact.
+_SLACK = 0.15
+_SURVEYED = 16
+
 
 class NoFace(LatentiaError):
     """The photo shows none."""
 
 
-class NoDetector(LatentiaError):
+class NoDetector(Unavailable):
     """The detector is missing, so no later photo would fare better."""
-
-
-def is_cropped(model: Codec, photo: Photo, aligned: bool | None = None) -> bool:
-    """Unless `aligned` says, a face model aligns every picture but those of its input size."""
-    presumed = not model.config.card.faces or photo.image.size == (model.input_size,) * 2
-    return model.aspect != 1 or (presumed if aligned is None else aligned)
 
 
 class FacePicker:
@@ -78,3 +86,128 @@ class FacePicker:
         if int(self.face) > len(frames):
             raise LatentiaError(f"{source} has no face {self.face}; it has {len(frames)}.")
         return [frames[int(self.face) - 1]]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """A face model sees each face aligned, and any other model sees the central part.
+
+    A picture that is an aligned face already is seen whole, as aligning it again only adds error.
+
+    Attributes:
+        size, aspect: The crops' width, and their height over it.
+        for_faces: What the model says of itself.
+        aligned: What the user says: True takes the central part, and False aligns every picture.
+    """
+
+    size: int
+    aspect: float = 1.0
+    for_faces: bool = False
+    aligned: bool | None = None
+
+    @classmethod
+    def of(cls, model: Decoder, aligned: bool | None = None) -> Self:
+        size = model.input_size if isinstance(model, Codec) else model.size
+        return cls(size, model.aspect, model.config.card.faces, aligned)
+
+    @property
+    def aligns(self) -> bool:
+        # An aligned face is square, so a model of other pictures is not for faces.
+        return self.aspect == 1 and (self.for_faces if self.aligned is None else not self.aligned)
+
+    def faces(self, photo: Photo, source: Source, pick: FacePicker) -> list[Frame]:
+        """Where an edit is pasted. With none, the model draws the central part."""
+        return pick(photo, source) if self.aligns else []
+
+    def may_be_crop(self, photo: Photo) -> bool:
+        return self.aligned is None and photo.image.width == photo.image.height
+
+    def is_central(self, photo: Photo) -> bool:
+        """Whether that is settled without looking for a face."""
+        return not self.aligns or (self.may_be_crop(photo) and photo.image.width <= _THUMBNAIL)
+
+
+def is_cropped(model: Codec, photo: Photo, aligned: bool | None = None) -> bool:
+    return Framing.of(model, aligned).is_central(photo)
+
+
+class Cropper:
+    """Cuts out what a model sees of each of `sources`. Several threads may use it at once.
+
+    Attributes:
+        found: The frames of each source that was searched. None stands for the whole picture.
+    """
+
+    def __init__(
+        self, framing: Framing, sources: Sequence[Source], reporter: Reporter, face: str = "largest"
+    ) -> None:
+        self.framing, self.pick = framing, FacePicker(face, reporter)
+        self.found: dict[Source, list[Frame | None]] = {}
+        self._lock = Lock()
+        unsure = framing.aligns and framing.aligned is None and face == "largest"
+        self._all_crops = unsure and len(sources) > _SURVEYED and self._survey(sources)
+        if self._all_crops:
+            reporter.note("The square pictures are aligned faces already, so they are taken whole.")
+
+    def __call__(self, photo: Photo, source: Source) -> list[Image.Image]:
+        framing = self.framing
+        whole = framing.is_central(photo) or (self._all_crops and framing.may_be_crop(photo))
+        with self._lock:
+            if not whole and source not in self.found:
+                self.found[source] = self._search(photo, source)
+        return [
+            photo.aligned(frame, framing.size)
+            if frame
+            else photo.central(framing.size, framing.aspect)
+            for frame in ([None] if whole else self.found[source])
+        ]
+
+    @property
+    def has_aligned(self) -> bool:
+        return any(map(any, self.found.values()))
+
+    def _search(self, photo: Photo, source: Source) -> list[Frame | None]:
+        may_be_crop = self.framing.may_be_crop(photo)
+        try:
+            frames = self.pick(photo, source)
+        except NoFace:
+            # The model's own pictures have this size, and not all of them pass for faces.
+            if may_be_crop and photo.image.width == self.framing.size:
+                return [None]
+            raise
+        return [None if may_be_crop and _fills(frame, photo) else frame for frame in frames]
+
+    def _survey(self, sources: Sequence[Source]) -> bool:
+        """Whether a sample shows a set of crops, which is then spared the search and its misses."""
+        votes = []
+        for index in np.linspace(0, len(sources) - 1, _SURVEYED, dtype=int):
+            photo = None
+            # A bad file is reported when its turn comes.
+            with suppress(LatentiaError):
+                photo = read_photo(sources[index])
+            if photo and self.framing.may_be_crop(photo) and not self.framing.is_central(photo):
+                votes.append(any(_fills(frame, photo) for frame in self.pick.find(photo)))
+        return sum(votes) > max(len(votes) / 2, 2)
+
+
+def _fills(frame: Frame, photo: Photo) -> bool:
+    half = photo.image.width / 2
+    gaps = np.hypot(*(frame.centre - half)), np.hypot(*(frame.across - (half, 0)))
+    return max(gaps) <= _SLACK * half
+
+
+def read_framed(
+    sources: Sequence[Source], framing: Framing, reporter: Reporter
+) -> tuple[ImageSet, bool]:
+    """One crop of each source, and whether any of them had to be aligned."""
+    crops = Cropper(framing, sources, reporter)
+    # There is no --face to choose with, so nothing is said of a photo's other faces.
+    crops.pick.reporter = Reporter()
+    images = ImageSet(
+        reporter.track(sources, "Reading", len(sources)),
+        framing.size,
+        reporter.fail,
+        aspect=framing.aspect,
+        crop=lambda photo, source: crops(photo, source)[0],
+    )
+    return images, crops.has_aligned

@@ -10,15 +10,15 @@ import torch
 
 from latentia.config.autoencoders import AutoencoderConfig
 from latentia.config.diffusion_runs import DiffusionRun, KlRun, LargeRun
+from latentia.config.idle_losses import refuse_idle_losses
+from latentia.config.schedule import resumed
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, Guided, RunConfig
 from latentia.core import Decoder, processes
 from latentia.core.codec import checksum
 from latentia.core.processes import by_leader
 from latentia.errors import LatentiaError
-from latentia.images.dataset import ImageSet
-from latentia.images.sheet import sheet
+from latentia.files import require_writable
 from latentia.images.sources import Source
-from latentia.images.write import save_png, to_image
 from latentia.models.autoencoder import VectorAutoencoder
 from latentia.models.first_stage import FirstStage
 from latentia.models.inverters import Inverter
@@ -32,12 +32,13 @@ from latentia.recipes.guided import GuidedRecipe
 from latentia.recipes.inversion.recipe import InversionRecipe
 from latentia.recipes.reconstruction import QuantisedRecipe, VectorRecipe
 from latentia.store.importers import import_discriminator
-from latentia.store.model_file import save_model
-from latentia.training.curves import save_curves
-from latentia.training.folder import SAMPLES, RunFolder, is_result
+from latentia.training.folder import MODEL_FILE, RunFolder, is_result, stored_run
 from latentia.training.loop import Trainer
 from latentia.training.recipe import Recipe
+from latentia.workflows.framing import Framing
 from latentia.workflows.report import Reporter
+from latentia.workflows.saving import Saver
+from latentia.workflows.training_images import training_images
 
 
 def train(
@@ -46,28 +47,31 @@ def train(
     run: RunConfig,
     reporter: Reporter,
     base: Decoder | None = None,
+    aligned: bool | None = None,
 ) -> None:
     """Train into the folder `out`, or resume the run that is there.
 
     Args:
         base: The model that the run builds on, for the kinds that have one.
     """
+    require_writable(out / MODEL_FILE)
+    if stored := by_leader(lambda: stored_run(out, type(run))):
+        run = resumed(run, *stored)
+    else:
+        refuse_idle_losses(run)
     aspect = run.encoder.aspect if isinstance(run, EncoderRun) else 1
     # The run's folder may lie among the images.
     sources = [source for source in sources if not is_result(source.path, out)]
-    tracked = reporter.track(sources, "Reading", len(sources))
-    images = ImageSet(tracked, _side(run, base), reporter.fail, aspect=aspect)
+    framing = Framing(_side(run, base), aspect, run.card.faces, aligned)
+    images, fingerprint = training_images(sources, out, framing, reporter)
     torch.manual_seed(run.seed)
-    recipe, inputs = _recipe(run, base, images.grey)
-    folder = RunFolder(out, run, {"images": images.fingerprint, **inputs})
+    recipe, inputs = new_recipe(run, base, images.grey)
+    folder = RunFolder(out, run, {"images": fingerprint, **inputs})
     if len({*map(repr, processes.gathered((run, folder.inputs)))}) > 1:
         raise LatentiaError("The machines have different images, models or settings. Copy them.")
     trainer = Trainer(recipe, images, run)
 
-    def save() -> None:
-        folder.save(trainer.state_dict())
-        _publish(trainer, folder, reporter)
-
+    saver = Saver(trainer, folder, reporter)
     with ExitStack() as stack:
         by_leader(lambda: stack.enter_context(folder.locked()))
         state = by_leader(folder.load)
@@ -77,9 +81,8 @@ def train(
             trainer.load_state_dict(state)
             reporter.note(f"{out}: resuming from step {trainer.step}")
         del state
-        if trainer.step == run.steps:
-            # The last run may have been killed between its checkpoint and its model.
-            by_leader(lambda: _publish(trainer, folder, reporter))
+        if trainer.step:
+            by_leader(saver.resume)
         for _ in reporter.track(
             range(trainer.step, run.steps), "Training", run.steps, trainer.step
         ):
@@ -88,7 +91,7 @@ def train(
             trainer.advance()
             stopping = any(processes.gathered(interrupted.is_set()))
             if stopping or trainer.step % run.save_every == 0 or trainer.step == run.steps:
-                by_leader(save)
+                by_leader(saver.save)
             if stopping:
                 reporter.note(f"Saved step {trainer.step}. The same command goes on from there.")
                 raise KeyboardInterrupt
@@ -107,7 +110,7 @@ def _side(run: RunConfig, base: Decoder | None) -> int:
     return run.encoder.reads(base.size)
 
 
-def _recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe, dict[str, str]]:
+def new_recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe, dict[str, str]]:
     """The run's recipe, and the fingerprints of what it starts from."""
     if isinstance(run, AutoencoderRun):
         config = AutoencoderConfig(autoencoder=run.autoencoder, grey=grey, card=run.card)
@@ -143,16 +146,6 @@ def _discriminator(run: EncoderRun, size: int) -> Discriminator | None:
             "Name the generator's own pickle, or leave discriminator_file out."
         )
     return network
-
-
-def _publish(trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:
-    """Write what people look at: the model, a sample grid and the curves."""
-    for note in trainer.recipe.conclude(trainer.data, trainer.step == trainer.config.steps):
-        reporter.note(note)
-    save_model(trainer.recipe.result(), folder.model)
-    grid = sheet([[to_image(image) for image in row] for row in trainer.preview()])
-    save_png(grid, folder.path / SAMPLES / f"{trainer.step:07}.png", "generated")
-    save_curves(trainer.curves(), folder.path)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from latentia.images.dataset import ImageSet
 from latentia.images.sources import Source
 from latentia.networks.layers import resize
 from latentia.store.statistics import remembered
+from latentia.workflows.framing import Framing, read_framed
 from latentia.workflows.report import Reporter
 
 SHOWN = 8
@@ -57,18 +58,17 @@ class Bench:
     def __init__(
         self,
         sources: Sequence[Source],
-        input_size: int,
+        framing: Framing,
         judges: Judges,
         reporter: Reporter,
         statistics: Path | None = None,
-        aspect: float = 1.0,
     ) -> None:
         self.judges, self.settings, self.reporter = judges, judges.settings, reporter
-        self.input_size, self.size = input_size, self.settings.size or input_size
-        self.statistics, self.aspect = statistics, aspect
-        self.height = round(self.size * aspect)
+        self.input_size, self.size = framing.size, self.settings.size or framing.size
+        self.framing, self.statistics, self.aspect = framing, statistics, framing.aspect
+        self.height = round(self.size * self.aspect)
         self.missing = judges.missing(self.height)
-        self.images = self.read(sources, self.settings.limit)
+        self.images, self._has_aligned = self._read(sources, self.settings.limit)
         self.pictures: dict[str, Tensor] = {}
         self.scored(self.images.batch(range(len(self.images))[:SHOWN]), "input")
         self.notes: list[str] = []
@@ -76,10 +76,12 @@ class Bench:
         self.require_sets(len(self.images))
 
     def read(self, sources: Sequence[Source], limit: int | None = None) -> ImageSet:
+        return self._read(sources, limit)[0]
+
+    def _read(self, sources: Sequence[Source], limit: int | None) -> tuple[ImageSet, bool]:
         """The images in a fixed random order, so that any stretch of them is a fair sample."""
         chosen = random.Random(0).sample(sources, len(sources))[:limit]
-        tracked = self.reporter.track(chosen, "Reading", len(chosen))
-        return ImageSet(tracked, self.input_size, self.reporter.fail, aspect=self.aspect)
+        return read_framed(chosen, self.framing, self.reporter)
 
     def require_sets(self, count: int) -> None:
         """Give up the set-against-set scores if a set of `count` is too small for them."""
@@ -145,6 +147,8 @@ class Bench:
     def preprocessing(self) -> str:
         part = "square" if self.aspect == 1 else f"crop of aspect {self.aspect}"
         read = f"central {part}, antialiased bilinear to {self.input_size} px, sRGB"
+        if self._has_aligned:
+            read = f"faces aligned to FFHQ's square at {self.input_size} px, sRGB"
         return read + (f"; then resized to {self.size} px" if self.size != self.input_size else "")
 
     def reference(

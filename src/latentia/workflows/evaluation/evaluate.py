@@ -18,6 +18,7 @@ from latentia.workflows.evaluation import paired
 from latentia.workflows.evaluation.bench import Bench
 from latentia.workflows.evaluation.generation import generation, samples, seen
 from latentia.workflows.evaluation.latents import gaussianity, with_prior
+from latentia.workflows.framing import Framing
 from latentia.workflows.models import edit_offset, reading, suited, usable_directions
 from latentia.workflows.report import Reporter
 
@@ -40,18 +41,16 @@ def evaluate_model(
     reporter: Reporter,
     training: Sequence[Source] = (),
     statistics: Path | None = None,
+    aligned: bool | None = None,
 ) -> Result:
     """Score `model` on images that it was not trained on."""
     settings, model = judges.settings, model.to(judges.device)
     model = suited(model, sources, settings.size if model.any_size else None)
     reads = isinstance(model, Codec) or settings.refine
     codec = reading(model, settings.refine) if reads else None
-    width = codec.input_size if codec else model.size
-    bench = Bench(sources, width, judges, reporter, statistics, model.aspect)
+    bench = Bench(sources, Framing.of(codec or model, aligned), judges, reporter, statistics)
     known = _training(bench, training) if "generation" in settings.parts else None
     directions, offsets = _moves(bench, model) if codec else ({}, {})
-    if model.config.card.faces:
-        bench.notes.append("The model is for aligned faces, and the images are taken as such.")
     scores: Scores = {"count": len(bench.images)}
     reconstructed, count = None, settings.samples or len(bench.images)
     if codec:
@@ -92,11 +91,11 @@ def evaluate_pictures(
     reporter: Reporter,
     training: Sequence[Source] = (),
     statistics: Path | None = None,
+    aligned: bool | None = None,
 ) -> Result:
     """Score one set of pictures against another, at the size of the first made one."""
-    bench = Bench(
-        real, judges.settings.size or first_side(made, 1024), judges, reporter, statistics
-    )
+    framing = Framing(judges.settings.size or first_side(made, 1024), aligned=aligned)
+    bench = Bench(real, framing, judges, reporter, statistics)
     pictures, known = bench.read(made, judges.settings.limit), _training(bench, training)
     bench.require_sets(len(pictures))
     if not bench.compares and not (known and judges.settings.wants("nearest")):
