@@ -8,12 +8,16 @@ import torch
 from published import save_as_from_cuda
 from support import tiny_model
 
-from latentia import LatentiaError
-from latentia.store.importers.codes import read_any_codes, read_decodable
+from latentia import Code, LatentiaError
+from latentia.store.importers.codes import as_w_plus, read_any_codes, read_code_arrays
 
 W_PLUS = torch.randn(2, 6, 12, generator=torch.Generator().manual_seed(0))
 W = W_PLUS[:, 0]
 NAMES = ["photos/b.jpg", "a.png"]
+
+
+def read_codes(path, model):
+    return as_w_plus(Code(torch.as_tensor(read_code_arrays(path)["latent"])), model, path)
 
 
 def projected(latents):
@@ -31,21 +35,20 @@ def restyle(path):
 
 REPEATED = torch.stack([W] * 6, 1)
 FILES = {
-    "projector-w.pt": (projected(W), REPEATED, NAMES),
-    "projector-w-plus.pt": (projected(W_PLUS), W_PLUS, NAMES),
-    "latents.npy": (restyle, W_PLUS, NAMES),
-    "w.npy": (lambda path: np.save(path, W), REPEATED, None),
-    "w.npz": (lambda path: np.savez(path, w=W[:, None]), REPEATED, None),
-    "one.pt": (lambda path: torch.save(W[0], path), REPEATED[:1], None),
+    "projector-w.pt": (projected(W), REPEATED, ["b", "a"]),
+    "projector-w-plus.pt": (projected(W_PLUS), W_PLUS, ["b", "a"]),
+    "latents.npy": (restyle, W_PLUS, ["b", "a"]),
+    "w.npy": (lambda path: np.save(path, W), REPEATED, ["00000", "00001"]),
+    "w.npz": (lambda path: np.savez(path, w=W[:, None]), REPEATED, ["00000", "00001"]),
+    "one.pt": (lambda path: torch.save(W[0], path), REPEATED[:1], ["00000"]),
 }
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_other_tools_codes_decode(tmp_path, name):
-    write, latent, names = FILES[name]
+def test_other_tools_codes_are_read(tmp_path, name):
+    write, latent, _ = FILES[name]
     write(tmp_path / name)
-    found = read_decodable(tmp_path / name, tiny_model())
-    assert found["latent"].equal(latent) and found.get("names") == names
+    assert read_codes(tmp_path / name, tiny_model()).latent.equal(latent)
 
 
 @pytest.mark.parametrize("write", [projected(W_PLUS), restyle])
@@ -57,7 +60,7 @@ def test_they_can_be_diagnosed(tmp_path, write):
 def test_as_many_w_codes_as_layers_could_be_one_code(tmp_path):
     np.save(tmp_path / "a.npy", W_PLUS[0])
     with pytest.raises(LatentiaError, match="one W\\+ code or 6 W codes"):
-        read_decodable(tmp_path / "a.npy", tiny_model())
+        read_codes(tmp_path / "a.npy", tiny_model())
 
 
 def test_a_saved_dictionary_cannot_run_code(tmp_path):
@@ -67,7 +70,7 @@ def test_a_saved_dictionary_cannot_run_code(tmp_path):
 
     np.save(tmp_path / "a.npy", {"a.jpg": [Trap()]})
     with pytest.raises(LatentiaError, match="objects other than numbers"):
-        read_decodable(tmp_path / "a.npy", tiny_model())
+        read_codes(tmp_path / "a.npy", tiny_model())
     assert not (tmp_path / "sprung").exists()
 
 
@@ -75,4 +78,4 @@ def test_one_array_cannot_stand_for_very_many(tmp_path):
     code = np.zeros((18, 512), "f")
     np.save(tmp_path / "a.npy", {f"{n}.jpg": [code] for n in range(8000)})
     with pytest.raises(LatentiaError, match="would unpack"):
-        read_decodable(tmp_path / "a.npy", tiny_model())
+        read_codes(tmp_path / "a.npy", tiny_model())

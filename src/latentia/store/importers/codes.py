@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from latentia.core import Decoder
+from latentia.core import Code, Decoder
 from latentia.errors import LatentiaError
 from latentia.images import formats
 from latentia.store.importers.arrays import as_real, read_arrays
@@ -24,27 +24,31 @@ def read_any_codes(path: Path, key: str | None, note: Callable[[str], None]) -> 
     return as_real(_pick(read_arrays(path), key, path), path)
 
 
-def read_decodable(path: Path, model: Decoder) -> dict[str, Any]:
-    """A file's arrays under our names, with W codes repeated for each of `model`'s layers."""
+def read_code_arrays(path: Path) -> dict[str, Any]:
+    """A file's arrays, with other tools' codes as `latent` and their pictures as `names`."""
     content = read_arrays(path)
     arrays = dict(content) if isinstance(content, Mapping) else {"latent": content}
     if _names_pictures(arrays) or _holds_records(arrays):
-        arrays = {"latent": _stacked(arrays, path), "names": list(arrays)}
-    elif "w" in arrays:
+        latent = _stacked(arrays, path)
+        return {"latent": latent[:, None] if latent.ndim == 2 else latent, "names": list(arrays)}
+    if "w" in arrays:
         arrays.setdefault("latent", arrays["w"])
-    if model.layered and "latent" in arrays:
-        latent = as_real(arrays["latent"], path)
-        if latent.shape == model.latent_shape and "names" not in arrays:
-            rows, width = model.latent_shape
-            raise LatentiaError(
-                f"{path} could hold one W+ code or {rows} W codes. Save it with the shape "
-                f"(1, {rows}, {width}) or ({rows}, 1, {width})."
-            )
-        if latent.shape[-1] == model.latent_shape[-1] and latent.shape[1:-1] in ((), (1,)):
-            arrays["latent"] = latent.reshape(-1, 1, latent.shape[-1]).expand(
-                -1, *model.latent_shape
-            )
+    if getattr(arrays.get("latent"), "ndim", 0) == 1:
+        arrays["latent"] = arrays["latent"][None]
     return arrays
+
+
+def as_w_plus(code: Code, model: Decoder, path: Path) -> Code:
+    """W codes, (N, width) or (N, 1, width), repeated for each layer. Others stay as they are."""
+    rows, width = model.latent_shape[0], model.latent_shape[-1]
+    if not model.layered or code.latent.shape[1:] not in ((width,), (1, width)):
+        return code
+    if code.latent.shape == (rows, width):
+        raise LatentiaError(
+            f"{path} could hold one W+ code or {rows} W codes. Save it with the shape "
+            f"(1, {rows}, {width}) or ({rows}, 1, {width})."
+        )
+    return Code(code.latent.reshape(-1, 1, width).expand(-1, rows, -1), code.detail)
 
 
 def _names_pictures(content: Mapping[Any, Any]) -> bool:
