@@ -97,3 +97,34 @@ def test_an_accelerated_model_gives_nearly_the_same_in_float32():
     code = fast.encode(images)
     assert {x.dtype for x in (code.latent, *code.detail.values())} == {torch.float32}
     assert close(fast.decode(code), model.decode(model.encode(images)), 0.05)
+
+
+CHANGES = {
+    "one value": lambda weight: weight.data[77, 5, 1, 2].add_(0.5),
+    "through NumPy": lambda weight: weight.numpy()[3, 9].fill(0),
+    "a mirrored kernel": lambda weight: weight.data[5, 1].copy_(weight[5, 1].flip(1)),
+    "two kernels swapped": lambda weight: weight.data[1, 1:3].copy_(weight[1, 1:3].flip(0)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_any_change_in_place_is_followed_and_nothing_else_prepares_again(change):
+    torch.manual_seed(0)
+    layer, x = frozen(Conv3(128, 128)), torch.randn(1, 128, 32, 32)
+    before, plan = layer(x), packing._prepared[layer]
+    assert layer(x).equal(before) and packing._prepared[layer] is plan
+    CHANGES[change](layer.weight)
+    wanted = F.conv2d(x, layer.weight, padding=1)
+    assert close(layer(x), wanted) and not close(before, wanted)
+
+
+def test_a_partial_state_loaded_in_inference_mode_is_followed(synthesis):
+    latent = torch.randn(1, 14, 8)
+    with torch.inference_mode():
+        network = copy.deepcopy(synthesis)
+        before, weight = network(latent), network.layers[8].weight.clone()
+        weight[3, 3] *= -5
+        network.load_state_dict({"layers.8.weight": weight}, strict=False)
+        with plain_path():
+            wanted = network(latent)
+        assert close(network(latent), wanted) and not close(before, wanted)

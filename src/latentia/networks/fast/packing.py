@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,7 +18,7 @@ _SUPPORTED = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu
 )
 _plain = ContextVar("plain", default=False)
 # Beside the modules rather than in them, so that copies and checkpoints hold none of it.
-_prepared: WeakKeyDictionary[nn.Module, tuple[Any, Any]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[nn.Module, tuple[Any, Tensor, Any]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -43,12 +44,22 @@ def applies(tensors: Iterable[Tensor]) -> bool:
 
 def prepared(layer: nn.Module, weight: Tensor, make: Callable[[], T], shape: object = None) -> T:
     """What `make` gives, made again only when `weight` or the input's `shape` has changed."""
-    # A change through `.data` leaves the version as it was, so some values are compared too.
-    sample = weight[:: -(-len(weight) // 8), :: -(-weight.shape[1] // 4)].tolist()
-    key = weight.data_ptr(), None if weight.is_inference() else weight._version, sample, shape
-    if (known := _prepared.get(layer)) is None or known[0] != key:
-        known = _prepared[layer] = key, make()
-    return known[1]
+    key = weight.data_ptr(), None if weight.is_inference() else weight._version, shape
+    # A change through `.data` or NumPy, or in inference mode, leaves the version as it was. A
+    # product with a random vector (Freivalds' check) reads every value at the speed of memory,
+    # and misses only what the convolution would round away.
+    digest = weight.flatten(1) @ _probe(weight[0].numel())
+    if (known := _prepared.get(layer)) is None or known[0] != key or not known[1].equal(digest):
+        known = _prepared[layer] = key, digest, make()
+    return known[2]
+
+
+@cache
+def _probe(length: int) -> Tensor:
+    """Random values, none of them near zero."""
+    rng = torch.Generator().manual_seed(0)
+    values = torch.randn(length, generator=rng, dtype=torch.float32, device="cpu")
+    return values + values.sign()
 
 
 class Packed:
