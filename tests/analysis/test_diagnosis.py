@@ -29,13 +29,25 @@ def test_mardia_is_its_definition(count, width):
             gram.diag().square().mean().item() - p * (p + 2),
         )
         assert (test["skewness"], test["excess_kurtosis"]) == pytest.approx((skewness, excess))
-        chance = stats.chi2.sf(count * skewness / 6, p * (p + 1) * (p + 2) / 6)
-        assert test["p_skewness"] == pytest.approx(chance)
+
+
+def test_the_reported_p_values_reject_few_gaussian_sets():
+    # The textbook kurtosis test rejects nearly all of these.
+    tests = [Diagnosis(torch.randn(150, 50), "codes").shape["mardia"][-1] for _ in range(60)]
+    for name in ("p_skewness", "p_kurtosis"):
+        values = torch.tensor([test[name] for test in tests])
+        assert (values < 0.05).sum() <= 7 and 0.3 < values.median() < 0.7
+
+
+def test_with_many_codes_the_p_values_are_the_textbook_ones():
+    (test,) = Diagnosis(torch.randn(100_000, 2), "codes").shape["mardia"]
+    wanted = stats.chi2.sf(100_000 * test["skewness"] / 6, 4), 2 * stats.norm.sf(abs(test["z"]))
+    assert (test["p_skewness"], test["p_kurtosis"]) == pytest.approx(wanted, abs=0.02)
 
 
 @pytest.mark.parametrize(("p", "excess", "z"), [(6, 1.52, 2.45), (100, 1244.82, 137.80)])
 def test_z_is_the_papers(p, excess, z):
-    assert Mardia(1000, p, 0, p * (p + 2) + excess).textbook()["z"] == pytest.approx(z, abs=0.01)
+    assert Mardia(1000, p, 0, p * (p + 2) + excess).figures()["z"] == pytest.approx(z, abs=0.01)
 
 
 def test_at_most_7_percent_of_gaussian_sets_are_rejected():
@@ -124,3 +136,27 @@ def test_faulty_codes_get_a_clear_message():
     ):
         with pytest.raises(LatentiaError, match=cause):
             Diagnosis(faulty, "codes")
+
+
+@pytest.mark.parametrize("rounding", [0, 1e-7])
+def test_copies_are_named_and_left_out(rounding):
+    codes = torch.randn(450, 32)
+    both = torch.cat((codes, codes[:50] + rounding * torch.randn(50, 32)))
+    facts, alone = Diagnosis(both, "codes").facts, Diagnosis(codes, "codes").facts
+    assert facts["gaussian"] and facts["mardia"] == alone["mardia"]
+    assert (facts["count"], facts["copies"]) == (500, 50) and "50 of the 500" in facts["notes"][0]
+    with pytest.raises(LatentiaError, match="too few different codes: 5"):
+        Diagnosis(codes[:5].repeat(10, 1), "codes")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: torch.randn(5000, 1).round(decimals=1),
+        lambda: torch.randn(5000, 2).round(decimals=1),
+        lambda: torch.randn(5000, 1).double() * torch.randn(30),
+        lambda: torch.cat((torch.randn(5000, 6), torch.full((1, 6), 1e7))),
+    ],
+)
+def test_codes_that_are_near_by_chance_are_no_copies(draw):
+    assert Diagnosis(draw(), "codes").shape["copies"] == 0

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from latentia.analysis.diagnosis.contest import prior_contest
+from latentia.analysis.diagnosis.copies import originals
 from latentia.analysis.diagnosis.mardia import LEVEL, mardia_tests, verdict
 from latentia.analysis.diagnosis.projections import mean_greg, theorem_bound
 from latentia.analysis.diagnosis.spectrum import blocks, spectrum_of
@@ -30,6 +31,8 @@ class Diagnosis:
         self.notes: list[str] = []
         self._maps = codes if codes.ndim == 4 and codes.shape[1] > 1 else None
         self._check()
+        self.count = len(codes)
+        self._drop_copies()
         self.spectrum = spectrum_of(self.codes)
         self.leading, self.overall = mardia_tests(self.codes, self.spectrum)
 
@@ -64,18 +67,36 @@ class Diagnosis:
                 f"(counting from 1: {listed})."
             )
 
+    def _drop_copies(self) -> None:
+        kept = originals(self.codes)
+        if len(kept) == self.count:
+            return
+        if len(kept) < FEWEST:
+            raise LatentiaError(
+                f"{self.name} has too few different codes: {len(kept)}, and the other "
+                f"{self.count - len(kept)} are copies. Give {FEWEST} or more that differ."
+            )
+        self.codes, self._maps = self.codes[kept], None if self._maps is None else self._maps[kept]
+        self.notes.append(
+            f"{self.count - len(kept)} of the {self.count} codes are copies of others, and are "
+            "left out. If their images differ, the encoder cannot tell them apart."
+        )
+
     @cached_property
     def shape(self) -> dict[str, Any]:
         """The figures that need no prior to be fitted."""
         spectrum, (count, width) = self.spectrum, self.codes.shape
         return {
-            "count": count,
+            "count": self.count,
+            "copies": self.count - count,
             "dimensions": width,
+            "gaussian": self.gaussian,
+            "p_value": self.evidence[0],
             "greg": mean_greg(self.codes),
             "offset": spectrum.offset,
             "effective_rank": spectrum.effective_rank,
-            "mardia": [test.textbook() for test in self.leading],
-            "all_dimensions": self.overall.textbook() if self.overall else None,
+            "mardia": [test.figures() for test in self.leading],
+            "all_dimensions": self.overall.figures() if self.overall else None,
         }
 
     @cached_property
@@ -108,8 +129,6 @@ class Diagnosis:
         shape = self.shape
         return {
             "name": self.name,
-            "gaussian": self.gaussian,
-            "p_value": self.evidence[0],
             "verdict": self._verdict(),
             "advice": self._advice(winner),
             **shape,

@@ -27,16 +27,14 @@ class Mardia:
     skewness: float | None
     kurtosis: float
 
-    def textbook(self) -> dict[str, float]:
-        """The large-sample tests, which the paper's Table 1 uses."""
+    def figures(self) -> dict[str, float]:
+        """The statistics and the z of the paper's Table 1, with calibrated p-values."""
         n, p = self.count, self.dimensions
         excess = self.kurtosis - p * (p + 2)
         z = excess / math.sqrt(8 * p * (p + 2) / n)
-        tests = {"excess_kurtosis": excess, "z": z, "p_kurtosis": float(2 * stats.norm.sf(abs(z)))}
-        if self.skewness is None:
-            return {"dimensions": p, **tests}
-        p_skewness = float(stats.chi2.sf(n * self.skewness / 6, p * (p + 1) * (p + 2) / 6))
-        return {"dimensions": p, "skewness": self.skewness, **tests, "p_skewness": p_skewness}
+        skewness = {} if self.skewness is None else {"skewness": self.skewness}
+        chances = {f"p_{test}": value for test, value in self.calibrated().items()}
+        return {"dimensions": p, **skewness, "excess_kurtosis": excess, "z": z, **chances}
 
     def calibrated(self) -> dict[str, float]:
         """P-values that hold when the codes are few for their dimensions.

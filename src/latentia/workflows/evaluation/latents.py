@@ -30,10 +30,12 @@ def gaussianity(bench: Bench, model: Codec) -> Scores:
     """`diagnose`'s figures for the images' codes, under the key `latent`, if they can be had."""
     limit = max(100, min(_MOST_CODES, _MOST_VALUES // prod(model.latent_shape)))
     try:
-        return {"latent": Diagnosis(_latents(bench, model, bench.images, limit), "The set").shape}
+        diagnosis = Diagnosis(_latents(bench, model, bench.images, limit), "The set")
     except LatentiaError as error:
         bench.missing["gaussianity"] = str(error)
         return {}
+    bench.notes += diagnosis.notes
+    return {"latent": diagnosis.shape}
 
 
 def with_prior(

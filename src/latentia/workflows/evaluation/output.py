@@ -76,6 +76,8 @@ def _section(scores: Scores, indent: str) -> Iterator[str]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, dict):
         return f"{value['mean']:.4g} ± {value['std']:.2g}"
     return " v ".join(map(str, value)) if isinstance(value, list) else f"{value:.5g}"
