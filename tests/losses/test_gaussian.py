@@ -129,8 +129,8 @@ def test_the_memory_survives_an_overflow_and_evaluation():
 def test_any_shape_precision_and_degenerate_batch_gives_finite_gradients(name):
     loss = getattr(losses, name)
     batches = [
-        torch.randn(1, 5),
-        torch.randn(2, 18, 16),
+        torch.randn({"gaussian_loss": 4, "mmd_loss": 2}.get(name, 1), 5),
+        torch.randn(4, 18, 16),
         torch.randn(9),
         torch.randn(300, 3),
         torch.zeros(8, 4),
@@ -190,3 +190,9 @@ def test_two_processes_with_unequal_batches_get_the_whole_batchs_gradient(tmp_pa
     command = [sys.executable, "-c", TWO_PROCESSES]
     both = [subprocess.Popen([*command, rank, tmp_path / "meeting"]) for rank in "01"]
     assert [process.wait(120) for process in both] == [0, 0]
+
+
+def test_too_few_codes_are_refused():
+    for loss, count in ((gaussian_loss, 3), (GaussianLoss(5, 1), 2), (losses.mmd_loss, 1)):
+        with pytest.raises(ValueError, match="or more codes"):
+            loss(torch.randn(count, 5))

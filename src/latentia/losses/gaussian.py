@@ -28,6 +28,8 @@ _FEW_AXES = 8
 _EMPTY = 0.01
 # The cost is cubic in the codes that are judged together, so larger batches are split.
 _GROUP = 128
+# Three codes whiten to the same triangle, whatever they are.
+FEWEST = 4
 
 
 def gaussian_loss(latent: Tensor) -> Tensor:
@@ -36,7 +38,7 @@ def gaussian_loss(latent: Tensor) -> Tensor:
     One term compares how crowded the codes are: a kernel estimate of their negentropy. The other
     compares their sorted Mahalanobis radii, which is what Mardia's kurtosis tests. The value is
     random, and tails lighter than a Gaussian's can take it a little below zero. It needs about 16
-    codes to see anything; for smaller batches use `GaussianLoss`.
+    codes to see anything; for smaller batches use `GaussianLoss`. Fewer than 4 are refused.
 
     Args:
         latent: Codes, (B, ...). Under torch.distributed, all processes' codes count as one batch.
@@ -74,8 +76,11 @@ class GaussianLoss(nn.Module):
 
 
 def _of_rows(rows: Tensor) -> Tensor:
-    if len(rows) < 4:
-        return 0 * rows.sum()
+    if len(rows) < FEWEST:
+        raise ValueError(
+            f"the Gaussian loss needs {FEWEST} or more codes, not {len(rows)}; for small batches "
+            "use GaussianLoss, whose memory adds the codes of earlier steps"
+        )
     groups = -(-len(rows) // _GROUP)
     with torch.autocast(rows.device.type, enabled=False):
         return torch.stack([_of_group(rows[start::groups]) for start in range(groups)]).mean()

@@ -17,12 +17,12 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 def mmd_loss(latent: Tensor) -> Tensor:
     """The unbiased squared MMD from fresh normal draws, as in WAE (Tolstikhin et al., 2018).
 
-    The kernel is C / (C + |x − y|²), summed over seven multiples of C = 2D. One code scores 0.
+    The kernel is C / (C + |x − y|²), summed over seven multiples of C = 2D.
     """
     codes = with_other_processes(as_rows(latent))
     count, width = codes.shape
     if count < 2:
-        return 0 * codes.sum()
+        raise ValueError(f"the MMD needs 2 or more codes, not {count}")
     with torch.autocast(codes.device.type, enabled=False):
         both = torch.cat((codes, torch.randn_like(codes)))
         products = both @ both.T

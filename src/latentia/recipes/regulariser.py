@@ -6,6 +6,8 @@ from torch import Tensor, nn
 
 from latentia import losses
 from latentia.config.training import Regulariser
+from latentia.errors import LatentiaError
+from latentia.losses.gaussian import FEWEST
 from latentia.training.recipe import Terms
 
 _STATELESS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -25,6 +27,15 @@ class LatentTerm(nn.Module):
         super().__init__()
         self.config = config
         self.loss = _STATELESS.get(config.kind)
+        if config.kind == "gaussian" and max(batch_size, config.window) < FEWEST:
+            raise LatentiaError(
+                f"The gaussian regulariser needs {FEWEST} or more codes, and would see "
+                f"{max(batch_size, config.window)}. Raise regulariser.window or the batch size."
+            )
+        if config.kind == "mmd" and batch_size < 2:
+            raise LatentiaError(
+                "The mmd regulariser needs 2 or more codes at once. Lower accumulate."
+            )
         if config.kind == "gaussian" and batch_size < config.window:
             self.loss = losses.GaussianLoss(latent_shape, config.window - batch_size)
 
