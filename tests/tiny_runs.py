@@ -8,6 +8,8 @@ from latentia import save_model
 
 STAGE = "{widths = [8, 8], blocks = 1, groups = 2}"
 TINY = "[generator]\nwidths = [16, 16, 8]\nlatent_size = 12\n"
+# Given in full, so that it is the same at every length.
+DECAY = "decay = {warm_up = 0, start = 2, end = 12}"
 KINDS = {
     "guided": ("stylegan2", TINY + "[method]\ncritics_start = 2"),
     "adversarial": (
@@ -33,7 +35,7 @@ KINDS = {
 def arguments(kind, folder, out, steps, extra=""):
     """Those of the command that trains on `folder`/data, with its files beside that."""
     command, settings = KINDS[kind]
-    (config := folder / f"{uuid4()}.toml").write_text(f"{settings}\n{extra}")
+    (config := folder / f"{uuid4()}.toml").write_text(f"{DECAY}\n{settings}\n{extra}")
     base = {"encoder": "tiny", "diffusion": "first"}.get(command)
     model = ["--model", folder / f"{base}.safetensors"] if base else []
     flags = ["--size", 16, "--steps", steps, "--batch-size", 4, "--config", config]

@@ -6,7 +6,13 @@ from latentia import LatentiaError
 from latentia.config.encoder_presets import ENCODER_PRESETS
 from latentia.config.networks import GeneratorConfig, ModelConfig
 from latentia.config.presets import GENERATOR_PRESETS
-from latentia.config.resolve import SIZES, encoder_run, generator_run, read_settings
+from latentia.config.resolve import (
+    SIZES,
+    autoencoder_run,
+    encoder_run,
+    generator_run,
+    read_settings,
+)
 from latentia.config.training import Decay
 from latentia.models.inverters import new_inverter
 
@@ -83,3 +89,11 @@ def test_settings_as_people_type_them_name_the_mend(tmp_path, content, cause):
     (tmp_path / "run.toml").write_bytes(content)
     with pytest.raises(LatentiaError, match=cause):
         generator_run(read_settings(tmp_path / "run.toml", {}))
+
+
+def test_values_in_quotes_count_as_they_do_without():
+    model = ModelConfig(generator={"widths": [8] * 3}, encoder={"kind": "e4e"})
+    assert generator_run({"size": "16"}).generator.size == 16
+    assert autoencoder_run("ae", {"size": "16"}).autoencoder.size == 16
+    run = encoder_run({"size": "16", "fine_tune": "false"}, model)
+    assert run == encoder_run({"fine_tune": False}, model)

@@ -91,7 +91,7 @@ def test_the_latent_critic_sees_codes_with_the_mean_added():
 
 
 def test_e4e_rows_join_on_the_published_schedule():
-    recipe = inversion("e4e", losses={"perceptual": 0})
+    recipe = inversion("e4e", steps=200_000, losses={"perceptual": 0})
     steps = (0, 19_999, 20_000, 21_999, 22_000, 10**6)
     assert [recipe.active_rows(step) for step in steps] == [1, 1, 2, 2, 3, 6]
 

@@ -110,6 +110,12 @@ def test_each_stage_starts_its_decay_afresh(data):
     assert trainer.phases[1].optimizer.param_groups[0]["lr"] == pytest.approx(0.005)
 
 
+def test_a_longer_last_stage_decays_over_its_whole_length(data):
+    trainer = new_trainer(data, "hfgi", learning_rate=0.01, stage_steps=2, steps=10)
+    changed_by(trainer, 7)
+    assert trainer.phases[1].optimizer.param_groups[0]["lr"] == pytest.approx(0.01 * (1 - 0.98 / 2))
+
+
 @pytest.mark.parametrize("kind", get_args(EncoderKind))
 def test_fine_tuning_keeps_stored_codes_valid(data, kind):
     base = tiny_model(kind=kind, **SIZES)
@@ -133,13 +139,17 @@ def test_an_e4e_is_inherited_whole_and_stays_frozen(data, kind):
         encoder_run({"preset": kind, "inherit": True}, tiny_model().config)
 
 
-@pytest.mark.parametrize("arcface", [None, "unread.pth"])
-def test_dino_serves_for_identity_without_arcface_or_faces(data, arcface):
+def test_a_named_arcface_is_never_passed_over(data):
+    with pytest.raises(LatentiaError, match="does not hold ArcFace"):
+        new_trainer(data, "psp", losses=PIXELS | {"identity": 1}, arcface_file="unread.pth")
+
+
+def test_dino_serves_for_the_identity_of_other_things_and_says_so(data):
     losses = PIXELS | {"pixel": 0, "identity": 1}
-    trainer = new_trainer(data, "psp", losses=losses, generated=0, arcface_file=arcface)
+    trainer = new_trainer(data, "psp", losses=losses, generated=0)
     assert isinstance(trainer.recipe.likeness.identity, Dino)
     assert "encoder.heads.0.linear.weight" in changed_by(trainer, 1)
-    assert bool(trainer.recipe.remarks(data, 0)) == bool(arcface)
+    assert "DINOv2" in trainer.recipe.remarks(data, 0)[0]
 
 
 def test_the_adversarial_loss_starts_from_a_pickles_discriminator(shared, tmp_path, model_file):

@@ -1,16 +1,20 @@
 import errno
 import io
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 import torch
 from filelock import FileLock
-from support import run, tiny_model
+from support import fill, run, tiny_model
 from tiny_runs import KINDS, arguments, lay_out, weights
 
 import latentia
+from latentia.config.resolve import merge
+from latentia.images.dataset import ImageSet
+from latentia.images.sources import find_images
 from latentia.training.loop import Trainer
 from latentia.training.order import batch_indices
 
@@ -121,7 +125,7 @@ def test_a_full_disk_is_named_and_spares_the_checkpoint(tmp_path, train, monkeyp
     opening = Path.open
     with monkeypatch.context() as patch:
         patch.setattr(
-            Path, "open", lambda p, *a, **k: Full(p, "w") if a == ("wb",) else opening(p, *a, **k)
+            Path, "open", lambda p, *a, **k: Full(p, "w+") if a == ("w+b",) else opening(p, *a, **k)
         )
         message = train("run", 4, kind="ae", fails=True).stderr
     assert "checkpoint.pt could not be written: No space left on device. Make room" in message
@@ -162,3 +166,61 @@ def test_a_missing_network_stops_a_run_before_its_first_step(tmp_path, train, mo
     message = train("run", 1, kind="ae", extra="losses.perceptual = 1", fails=True).stderr
     assert "resnet18" in message and "perceptual_file" in message
     assert not (tmp_path / "run").exists()
+
+
+def as_first_stored(folder, **settings):
+    """Make the checkpoint one of the first release, whose schedules ignored the run's length."""
+    state = torch.load(folder / "checkpoint.pt")
+    state["config"] = {k: v for k, v in state["config"].items() if k not in ("given", "identity")}
+    state["config"] = merge(state["config"], settings)
+    torch.save(state, folder / "checkpoint.pt")
+
+
+def test_the_schedule_follows_the_length_unless_the_run_was_stored_without(tmp_path):
+    command = ["train", "ae", fill(tmp_path / "data", 4), "--size", 8, "--batch-size", 4]
+
+    def last_rate(out, steps):
+        run(*command, "--out", tmp_path / out, "--steps", steps)
+        return torch.load(tmp_path / out / "checkpoint.pt")["optimizers"][0]["param_groups"][0][
+            "lr"
+        ]
+
+    # The rate falls to 2% over the second half, and the last step is one before the end.
+    assert last_rate("new", 4) == pytest.approx(1e-3 * (1 - 0.98 / 2))
+    shutil.copytree(tmp_path / "new", tmp_path / "old")
+    assert last_rate("new", 8) == pytest.approx(1e-3 * (1 - 0.98 * 3 / 4))
+    as_first_stored(tmp_path / "old", decay={"start": 1250, "end": 2500})
+    assert [last_rate("old", steps) for steps in (6, 8)] == [1e-3, 1e-3]
+
+
+@pytest.mark.parametrize("kind", ["fine-tuned", "e4e"])
+def test_a_strength_means_deviations_of_the_new_encoders_codes(tmp_path, train, kind):
+    train("run", 3, kind=kind)
+    model, before = latentia.load(tmp_path / "run"), tiny_model().directions["wobble"].flatten()
+    images = ImageSet(find_images([tmp_path / "data"]), model.input_size, pytest.fail)
+    direction = model.directions["wobble"].flatten()
+    along = model.encode(images.batch(range(12))).latent.flatten(1) @ direction
+    assert (along / direction.square().sum()).std() == pytest.approx(1, abs=1e-3)
+    assert torch.cosine_similarity(direction, before, dim=0) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "extra", "cause"),
+    [
+        ("fse", "losses.identity = 0.1\ncard.faces = true", "name them as arcface_file"),
+        ("e4e", "losses.latent_pixel = 1", "it is for fse, and the encoder is e4e"),
+        ("fse", "losses.code = 1\ngenerated = 0.1", "needs generated images"),
+        ("kl", "regulariser = {kind = 'gaussian', window = 0}\naccumulate = 2", "would see 2"),
+    ],
+)
+def test_a_loss_that_could_not_act_is_refused(tmp_path, train, kind, extra, cause):
+    assert cause in train("run", 1, kind=kind, extra=extra, fails=True).stderr
+    assert not (tmp_path / "run" / "checkpoint.pt").exists()
+
+
+def test_a_stored_run_for_faces_goes_on_with_dino(tmp_path, train):
+    extra = "losses.identity = 0.1\nidentity = 'dino'"
+    train("run", 1, kind="fse", extra=extra)
+    as_first_stored(tmp_path / "run", card={"faces": True})
+    extra = "losses.identity = 0.1\ncard.faces = true"
+    assert "resuming from step 1" in train("run", 2, kind="fse", extra=extra).stderr

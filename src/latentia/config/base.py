@@ -1,5 +1,6 @@
 """What every config shares."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,3 +16,12 @@ class Config(BaseModel):
     """Frozen, typed settings that refuse unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def leaves(settings: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested settings by their paths, such as `decay.end`."""
+    found: Settings = {}
+    for key, value in settings.items():
+        nested = isinstance(value, dict)
+        found |= leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return found

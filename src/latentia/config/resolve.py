@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from latentia.config.base import Config, Settings
+from latentia.config.base import Config, Settings, leaves
 from latentia.config.diffusion_runs import DIFFUSION_PRESETS, KL_PRESETS, DiffusionRun, KlRun
 from latentia.config.encoder_presets import ENCODER_PRESETS
 from latentia.config.latent_diffusion import KlConfig
 from latentia.config.models import AnyModel
 from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
 from latentia.config.presets import AUTOENCODER_PRESETS, GENERATOR_PRESETS
+from latentia.config.schedule import Run, stretched
 from latentia.config.training import AutoencoderRun, EncoderRun, GeneratorRun, RunConfig
 from latentia.errors import LatentiaError
 from latentia.limits import SETTINGS_BYTES, require_size
@@ -70,6 +71,22 @@ def checked(config: type[C], settings: Mapping[str, Any]) -> C:
         raise _refusal(error) from error
 
 
+def _planned(config: type[Run], preset: Settings, asked: Settings) -> Run:
+    """The preset, changed as asked, and with its schedule at the run's length."""
+    if "given" in asked:
+        raise LatentiaError("There is no setting given. Check its spelling.")
+    run = checked(config, merge(preset, asked) | {"given": tuple(leaves(asked))})
+    return stretched(run, preset.get("stage_steps") or preset["steps"])
+
+
+def _read(kind: type, value: Any) -> Any:
+    """A value that is needed before the rest are checked, read as they are: "16" is 16."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError:
+        return value
+
+
 def plan_run(kind: Kind, asked: Settings, base: AnyModel | None = None) -> RunConfig:
     """The settings of `latentia train KIND`. `base` is that of its --model."""
     if kind in ("kl", "diffusion"):
@@ -92,7 +109,7 @@ def autoencoder_run(kind: str, asked: Settings) -> AutoencoderRun:
     name = asked.pop("preset", "quick")
     preset = _preset(AUTOENCODER_PRESETS, name)
     size = _side(asked.pop("size", 256 if (kind, name) == ("vqvae2", "paper") else 64))
-    run = checked(AutoencoderRun, merge(preset(kind, size), asked))
+    run = _planned(AutoencoderRun, preset(kind, size), asked)
     if (run.autoencoder.kind, run.autoencoder.size) != (kind, size):
         raise LatentiaError("The kind and size do not belong under [autoencoder]. Take them out.")
     return run
@@ -106,7 +123,7 @@ def kl_run(asked: Settings, base: KlConfig | None) -> KlRun:
     settings = preset(size) | {"size": size, "fine_tune": bool(base)}
     if base:
         settings |= {"first_stage": base.first_stage.model_dump(), "card": base.card.model_dump()}
-    run = checked(KlRun, merge(settings, asked))
+    run = _planned(KlRun, settings, asked)
     if run.fine_tune != bool(base) or (base and run.first_stage != base.first_stage):
         raise LatentiaError("Fine-tuning needs a --model, and keeps its [first_stage].")
     checked(KlConfig, {"first_stage": run.first_stage, "size": size, "prior": {}})
@@ -118,13 +135,14 @@ def diffusion_run(asked: Settings, base: KlConfig) -> DiffusionRun:
     preset = _preset(DIFFUSION_PRESETS, asked.pop("preset", "quick"))
     size = _side(asked.pop("size", base.size))
     kept = {"size": size, "card": base.card.model_dump()}
-    run = checked(DiffusionRun, merge(preset(-(-size // base.first_stage.stride)) | kept, asked))
+    run = _planned(DiffusionRun, preset(-(-size // base.first_stage.stride)) | kept, asked)
     own = run.model_dump(include={"size", "denoiser", "sampling"})
     checked(KlConfig, {"first_stage": base.first_stage} | own)
     return run
 
 
 def _side(size: object) -> int:
+    size = _read(int, size)
     if not isinstance(size, int) or not 8 <= size <= 1024:
         raise LatentiaError(
             f"The size is {size}; give one side from 8 to 1024. Images are cropped to a square."
@@ -135,10 +153,10 @@ def _side(size: object) -> int:
 def generator_run(asked: Settings) -> GeneratorRun:
     asked = dict(asked)
     usual_size, preset = _preset(GENERATOR_PRESETS, asked.pop("preset", "quick"))
-    wanted = asked.pop("size", None)
+    wanted = _read(int, asked.pop("size", None))
     if wanted is not None and (not isinstance(wanted, int) or wanted not in SIZES):
         raise LatentiaError(f"The size is {wanted}; choose one of {', '.join(map(str, SIZES))}.")
-    run = checked(GeneratorRun, merge(preset(wanted or usual_size), asked))
+    run = _planned(GeneratorRun, preset(wanted or usual_size), asked)
     _require_size(wanted, run.generator)
     return run
 
@@ -146,13 +164,13 @@ def generator_run(asked: Settings) -> GeneratorRun:
 def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
     """The settings of an encoder for `model`'s generator, whose card and aspect it keeps."""
     asked, own = dict(asked), model.encoder
-    tuned = own if asked.get("fine_tune") else None
+    tuned = own if _read(bool, asked.get("fine_tune")) else None
     usual = "quick"
     if tuned:
         small = tuned.stem_width < EncoderConfig().stem_width
         usual = f"quick-{tuned.kind}" if small else tuned.kind
     preset = _preset(ENCODER_PRESETS, asked.pop("preset", usual))(model.generator)
-    _require_size(asked.pop("size", None), model.generator)
+    _require_size(_read(int, asked.pop("size", None)), model.generator)
     kept = {"card": model.card.model_dump(), "encoder": {"wide": bool(own and own.wide)}}
     preset = merge(preset, kept)
     if tuned:
@@ -165,10 +183,11 @@ def encoder_run(asked: Settings, model: ModelConfig) -> EncoderRun:
             preset = merge(preset, {"manipulation": {"warm_up": 0}})
     # Whether to inherit, and the number of steps, follow from the other settings.
     draft = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
-    if own and asked.get("inherit", draft.builds_on(own) and not draft.shapes_latents):
+    usually = own and draft.builds_on(own) and not draft.shapes_latents
+    if own and (draft.inherit if "inherit" in asked else usually):
         preset = merge(preset, {"inherit": True, "encoder": own.model_dump(include=_E4E_SHAPE)})
     stages = 1 if tuned or "inherit" in preset else draft.encoder.stages
-    run = checked(EncoderRun, {"steps": stages * draft.stage_steps} | merge(preset, asked))
+    run = _planned(EncoderRun, preset | {"steps": stages * draft.stage_steps}, asked)
     _require_start(run, own)
     checked(ModelConfig, {"generator": model.generator, "encoder": run.encoder})
     return run

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from latentia.config.base import Config, Settings
+from latentia.config.base import Config, Settings, leaves
 from latentia.config.evaluation import Evaluation
-from latentia.config.resolve import Kind, checked, merge, read_settings
+from latentia.config.resolve import BUILT_ON_A_MODEL, Kind, checked, merge, read_settings
 from latentia.errors import LatentiaError
 
 _MOST_RUNS = 10_000
@@ -24,6 +24,12 @@ class Training(Config):
     model: "str | Training | None" = None
     # A model that is trained first: train it anew for each seed, rather than once.
     follows_seed: bool = False
+
+    @property
+    def start(self) -> "str | Training | None":
+        """The model that the run builds on."""
+        usual = "faces64" if self.train == "encoder" else None
+        return (self.model or usual) if self.train in BUILT_ON_A_MODEL else None
 
 
 class Variant(Training):
@@ -80,7 +86,7 @@ def read_study(file: Path, setting: str | None = None) -> tuple[str, Study]:
             raise LatentiaError(f"{file} has no setting {setting!r}. {known}")
         written = merge(written, _table(settings, setting, file))
     shared = {key: written.pop(key) for key in Variant.model_fields if key in written}
-    named, sweep = _table(written, "variants", file), _leaves(_table(written, "sweep", file))
+    named, sweep = _table(written, "variants", file), leaves(_table(written, "sweep", file))
     named = {name: _table(named, name, file) for name in list(named)}
     models = _table(written, "models", file)
     usual = {key: value for key, value in shared.items() if key in Training.model_fields}
@@ -121,14 +127,6 @@ def _table(settings: Settings, key: str, file: Path) -> Settings:
     if not isinstance(table, dict):
         raise LatentiaError(f"{key} in {file} must be a table. Write it as [{key}].")
     return table
-
-
-def _leaves(table: Settings, prefix: str = "") -> Settings:
-    leaves: Settings = {}
-    for key, value in table.items():
-        nested = isinstance(value, dict)
-        leaves |= _leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}
-    return leaves
 
 
 def _crossed(named: dict[str, Settings], sweep: Settings, file: Path) -> dict[str, Settings]:

@@ -1,7 +1,6 @@
 """The settings of a training run.
 
-Schedules count absolute steps, never shares of `steps`, so a run can be lengthened and still
-equal one that was that long from the start.
+Schedules count steps. Those that the user leaves out follow the run's length (see `schedule`).
 """
 
 from typing import Annotated, Any, Literal, Self, get_args
@@ -40,7 +39,7 @@ class Decay(Config):
     # They also halve after every so many steps.
     halve_every: PositiveInt | None = None
 
-    def factor(self, step: int) -> float:
+    def factor(self, step: float) -> float:
         done = (step - self.start) / max(self.end - self.start, 1)
         halvings = step // self.halve_every if self.halve_every else 0
         risen = min(1, (step + 1) / max(self.warm_up, 1))
@@ -103,11 +102,27 @@ class RunConfig(Config):
     # torch.compile needs a C++ compiler on a CPU.
     compile: bool = False
     card: Card = Card()
+    # No setting, but the paths of those that the user gave. None takes all as given.
+    given: tuple[str, ...] | None = None
+
+    def follows(self, path: str) -> bool:
+        """This setting was left to the preset."""
+        return self.given is not None and path not in self.given
 
 
 # These do not change what the networks learn, so a resumed run may change them.
 FREE_ON_RESUME = frozenset(
-    {"steps", "save_every", "device", "compile", "card", "prior", "corrections", "sampling"}
+    {
+        "steps",
+        "save_every",
+        "device",
+        "compile",
+        "card",
+        "prior",
+        "corrections",
+        "sampling",
+        "given",
+    }
 )
 
 
@@ -169,7 +184,7 @@ class EncoderLosses(Config):
 
     pixel: NonNegativeFloat = 1.0
     perceptual: NonNegativeFloat = 0.8
-    # One minus the cosine of ArcFace's embeddings, given faces and `arcface_file`, else DINOv2's.
+    # One minus the cosine of the embeddings of the run's `identity` network.
     identity: NonNegativeFloat = 0.0
     # FSE: pixel and perceptual terms for the image from the latent alone. Without them, the detail
     # can do all the work and leave a latent whose edits hardly show.
@@ -198,7 +213,7 @@ class EncoderRun(RunConfig):
     fine_tune: bool = False
     # HFGI and StyleRes: take the given model's e4e as the first stage, and leave it as it is.
     inherit: bool = False
-    # The length of each stage; `steps` may change the last. `decay` starts again with each.
+    # The length of each stage but the last, which ends at `steps`. `decay` starts again with each.
     stage_steps: PositiveInt = 200_000
     corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
@@ -206,6 +221,8 @@ class EncoderRun(RunConfig):
     equalised_pace: PositiveFloat = 1.0
     perceptual: Literal["lpips", "resnet"] = "lpips"
     perceptual_file: str | None = None
+    # None takes ArcFace for faces or where its file is named, and DINOv2 for other things.
+    identity: Literal["arcface", "dino"] | None = None
     arcface_file: str | None = None
     dino_folder: str | None = None
     adversarial_start: NonNegativeInt = 0
@@ -223,6 +240,15 @@ class EncoderRun(RunConfig):
     rows_every: NonNegativeInt = 0
     # FSE: the detail's share rises from nothing over this many steps.
     detail_ramp: NonNegativeInt = 0
+
+    @property
+    def stages(self) -> int:
+        """How many stages this run trains."""
+        return 1 if self.fine_tune else self.encoder.stages - self.inherit
+
+    @property
+    def identity_network(self) -> str:
+        return self.identity or ("arcface" if self.card.faces or self.arcface_file else "dino")
 
     @property
     def shapes_latents(self) -> bool:

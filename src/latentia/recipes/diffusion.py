@@ -69,17 +69,22 @@ class DiffusionRecipe(Recipe):
         self._predict = torch.compile(self.prior.unet.__call__, dynamic=False)
 
     def _loss(self, latent: Tensor, step: int) -> Terms:
-        shape, clean = self.run.denoiser, self.prior.standardised(latent)
+        clean = self.prior.standardised(latent)
         noise = torch.randn_like(clean)
-        times = torch.randint(shape.timesteps, (len(clean),), device=clean.device)
-        prediction = self._predict(self._scheduler.add_noise(clean, noise, times), times).sample
+        times = torch.randint(self.run.denoiser.timesteps, (len(clean),), device=clean.device)
+        return {self.run.loss: self._denoising(self._predict, clean, noise, times)}
+
+    def _denoising(
+        self, predict: Callable[..., Any], clean: Tensor, noise: Tensor, times: Tensor
+    ) -> Tensor:
+        prediction = predict(self._scheduler.add_noise(clean, noise, times), times).sample
         wanted = (
             noise
-            if shape.predicts == "epsilon"
+            if self.run.denoiser.predicts == "epsilon"
             else self._scheduler.get_velocity(clean, noise, times)
         )
         distance = F.l1_loss if self.run.loss == "l1" else F.mse_loss
-        return {self.run.loss: distance(prediction.float(), wanted)}
+        return distance(prediction.float(), wanted)
 
     def finish_step(self, step: int) -> None:
         half_life = self.run.average_images / self.run.batch_size
@@ -97,6 +102,15 @@ class DiffusionRecipe(Recipe):
         latents = self.averaged.sample(16, torch.Generator().manual_seed(0), 1.0, steps)
         made = torch.cat([self._first[0].decode(Code(x)) for x in latents.split(1)])
         return list(made.split(8))
+
+    @torch.no_grad()
+    def error(self, preview: Sequence[Tensor], data: ImageSet) -> float:
+        """The loss on fixed noise. The decoder makes a plausible picture of any latent."""
+        latent = torch.from_numpy(np.array(self._latents[:16, 0]))
+        clean = self.averaged.standardised(latent.to(self.averaged.scale.device))
+        noise = torch.randn(clean.shape, generator=torch.Generator().manual_seed(0)).to(clean)
+        times = torch.linspace(0, self.run.denoiser.timesteps - 1, len(clean)).to(clean).long()
+        return float(self._denoising(self.averaged.unet, clean, noise, times))
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """What both ways of training a generator share."""
 
 import copy
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch import Tensor
 from latentia.config.networks import ModelConfig
 from latentia.config.training import GeneratorRun
 from latentia.core import Code
+from latentia.images.dataset import ImageSet
 from latentia.models.stylegan2 import StyleGAN2
 from latentia.training.recipe import Recipe, update_average
 
@@ -31,3 +33,9 @@ class GeneratorRecipe(Recipe):
     def preview(self, images: Tensor) -> list[Tensor]:
         latents = self.averaged.sample(32, torch.Generator().manual_seed(0))
         return [self.averaged.decode(Code(row)) for row in latents.split(8)]
+
+    def error(self, preview: Sequence[Tensor], data: ImageSet) -> float:
+        """The squared Wasserstein distance of each pixel's values in samples from the images'."""
+        made = torch.cat(list(preview)).cpu().double()
+        real = data.batch([index * len(data) // len(made) for index in range(len(made))])
+        return float((made.sort(0).values - real.sort(0).values).square().mean())

@@ -10,22 +10,65 @@ import torch
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from latentia.config.training import FREE_ON_RESUME, RunConfig
+from latentia.config.base import leaves
+from latentia.config.schedule import movable
+from latentia.config.training import FREE_ON_RESUME, EncoderRun, RunConfig
 from latentia.errors import LatentiaError
 from latentia.files import clear_partial_files, write_whole
 from latentia.limits import require_modest_zip
+from latentia.training.snapshots import Snapshots
 
 FORMAT = 1
 MODEL_FILE, SAMPLES = "model.safetensors", "samples"
-_RESULTS = (MODEL_FILE, "curves.csv", "curves.png", SAMPLES)
+_CHECKPOINT, _SNAPSHOTS = "checkpoint.pt", "snapshots"
+_RESULTS = (MODEL_FILE, "curves.csv", "curves.png", SAMPLES, _SNAPSHOTS)
 
 
 def is_result(path: Path, run: Path) -> bool:
     """Whether a picture is one that the run in this folder has drawn."""
     drawn = path.name == "curves.png" or path.parent.name == SAMPLES
-    return (
-        drawn and run.resolve() in path.resolve().parents[:2] and (run / "checkpoint.pt").exists()
-    )
+    return drawn and run.resolve() in path.resolve().parents[:2] and (run / _CHECKPOINT).exists()
+
+
+def stored_run(path: Path, kind: type[RunConfig]) -> tuple[RunConfig, int] | None:
+    """The settings and step of the run in this folder, if there is one."""
+    if not (path / _CHECKPOINT).exists():
+        return None
+    state = _read(path / _CHECKPOINT, mmap=True)
+    return _settings(state, kind, path), state["step"]
+
+
+def _read(checkpoint: Path, mmap: bool = False) -> dict[str, Any]:
+    try:
+        require_modest_zip(checkpoint)
+        with zipfile.ZipFile(checkpoint) as archive:
+            # torch reads flipped bits without a word.
+            if archive.testzip():
+                raise zipfile.BadZipFile
+        state = torch.load(checkpoint, "cpu", weights_only=True, mmap=mmap)
+        newer = state["format"] > FORMAT
+    except Exception as error:  # A damaged pickle can raise anything.
+        raise LatentiaError(f"{checkpoint} is damaged. Choose another --out.") from error
+    if newer:
+        raise LatentiaError(f"{checkpoint} is from a newer Latentia. Upgrade to resume.")
+    return dict(state)
+
+
+def _settings(state: Mapping[str, Any], kind: type[RunConfig], path: Path) -> RunConfig:
+    try:
+        # Settings that the saved run did not know yet take their defaults.
+        saved = kind(**state["config"])
+    except ValidationError as error:
+        raise _refusal(path, "another kind of model") from error
+    if isinstance(saved, EncoderRun) and "identity" not in state["config"]:
+        # Such a run took DINOv2 unless it had both.
+        network = "arcface" if saved.arcface_file and saved.card.faces else "dino"
+        return saved.model_copy(update={"identity": network})
+    return saved
+
+
+def _refusal(path: Path, change: str) -> LatentiaError:
+    return LatentiaError(f"{path} was trained with {change}. Repeat that, or choose another --out.")
 
 
 class RunFolder:
@@ -37,8 +80,9 @@ class RunFolder:
 
     def __init__(self, path: Path, config: RunConfig, inputs: Mapping[str, str]) -> None:
         self.path, self.config, self.inputs = path, config, dict(inputs)
-        self.checkpoint = path / "checkpoint.pt"
+        self.checkpoint = path / _CHECKPOINT
         self.model = path / MODEL_FILE
+        self.snapshots = Snapshots(path / _SNAPSHOTS, (self.checkpoint, self.model))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -76,49 +120,23 @@ class RunFolder:
                     f"{self.path} holds {name} but no checkpoint to resume. Choose another --out."
                 )
             return None
-        try:
-            require_modest_zip(self.checkpoint)
-            with zipfile.ZipFile(self.checkpoint) as archive:
-                # torch reads flipped bits without a word.
-                if archive.testzip():
-                    raise zipfile.BadZipFile
-            state = torch.load(self.checkpoint, "cpu", weights_only=True)
-            newer = state["format"] > FORMAT
-        except Exception as error:  # A damaged pickle can raise anything.
-            raise LatentiaError(f"{self.checkpoint} is damaged. Choose another --out.") from error
-        if newer:
-            raise LatentiaError(f"{self.checkpoint} is from a newer Latentia. Upgrade to resume.")
+        state = _read(self.checkpoint)
         if change := next(self._changes(state), None):
-            raise LatentiaError(
-                f"{self.path} was trained with {change}. Repeat that, or choose another --out."
-            )
+            raise _refusal(self.path, change)
         if state["step"] > self.config.steps:
             raise LatentiaError(
                 f"{self.path} is at step {state['step']}, past --steps {self.config.steps}. "
                 "Ask for more steps, or choose another --out."
             )
-        return dict(state)
+        return state
 
     def _changes(self, state: Mapping[str, Any]) -> Iterator[str]:
-        try:
-            # Settings that the saved run did not know yet take their defaults.
-            saved = type(self.config)(**state["config"])
-        except ValidationError:
-            yield "another kind of model"
-            return
-        before, now = (_flat(config.model_dump(mode="json")) for config in (saved, self.config))
+        saved, moved = _settings(state, type(self.config), self.path), movable(self.config)
+        before, now = (leaves(config.model_dump(mode="json")) for config in (saved, self.config))
         for key in before | now:
-            if key.partition(".")[0] not in FREE_ON_RESUME and now.get(key) != before.get(key):
+            free = key in moved or key.partition(".")[0] in FREE_ON_RESUME
+            if not free and now.get(key) != before.get(key):
                 yield f"{key} = {before.get(key)}, not {now.get(key)}"
         for name, fingerprint in self.inputs.items():
             if state["inputs"].get(name) != fingerprint:
                 yield f"different {name}"
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat

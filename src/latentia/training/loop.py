@@ -81,8 +81,9 @@ class Trainer:
 
     def _run(self, phase: Phase, images: Tensor) -> None:
         groups = phase.optimizer.param_groups
+        factor = self.config.decay.factor((self.step - phase.origin) * phase.pace)
         for group in groups:
-            group["lr"] = group["initial_lr"] * self.config.decay.factor(self.step - phase.origin)
+            group["lr"] = group["initial_lr"] * factor
         parameters = [p for group in groups for p in group["params"]]
         names, values = list[str](), []
         for piece in images.chunk(phase.pieces):

@@ -25,6 +25,7 @@ class Phase:
     Attributes:
         loss: From a batch of images and the step's number to named, weighted terms.
         origin: The step from which the learning rate's decay counts.
+        pace: The decay runs this many times as fast as the steps.
         pieces: `loss` is called on this many equal pieces of the batch, and their mean counts.
     """
 
@@ -36,6 +37,7 @@ class Phase:
     stop: int | None = None
     origin: int = 0
     pieces: int = 1
+    pace: float = 1.0
 
     def is_due(self, step: int) -> bool:
         begun = self.start <= step and step % self.every == 0
@@ -61,6 +63,14 @@ class Recipe(nn.Module, ABC):
     @abstractmethod
     def preview(self, images: Tensor) -> list[Tensor]:
         """Rows of pictures that show progress, given a few training images."""
+
+    def error(self, preview: Sequence[Tensor], data: ImageSet) -> float:
+        """How far `result` is from the images, to tell a run's best save.
+
+        Losses cannot tell that, as their terms come and go. By default the preview's first two
+        rows are taken for images and their reconstructions.
+        """
+        return float((preview[1] - preview[0]).double().square().mean())
 
     @abstractmethod
     def speed_up(self) -> None:

@@ -23,7 +23,7 @@ class Likeness(nn.Module):
         if weights.perceptual or weights.latent_perceptual:
             self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
         self.identity: ArcFace | Dino | None = None
-        if weights.identity and run.arcface_file and run.card.faces:
+        if weights.identity and run.identity_network == "arcface":
             self.identity = ArcFace.read(run.arcface_file)
         elif weights.identity:
             self.identity = Dino(run.dino_folder, option="dino_folder in the --config file")

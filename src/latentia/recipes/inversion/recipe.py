@@ -10,6 +10,7 @@ from pytorch_optimizer import Ranger
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from latentia.analysis.directions import one_deviation
 from latentia.config.networks import DiscriminatorConfig, ModelConfig
 from latentia.config.training import EncoderRun
 from latentia.core import Code
@@ -27,7 +28,10 @@ from latentia.recipes.inversion.likeness import Likeness, Target
 from latentia.recipes.inversion.stages import Attempt, Lesson, Stage, fine_tuning, stages
 from latentia.recipes.manipulation import ManipulationTerms
 from latentia.recipes.regulariser import LatentTerm
-from latentia.training.recipe import Phase, Recipe, Terms
+from latentia.training.recipe import Phase, Recipe, Terms, spread_latents
+
+# Images that measure the directions, while the run goes on and at its end.
+_GLIMPSE, _MEASURED = 200, 5_000
 
 
 def ranger(parts: Iterable[nn.Module], learning_rate: float, pace: float = 1.0) -> Optimizer:
@@ -88,6 +92,7 @@ class InversionRecipe(Recipe):
         super().__init__()
         self.run, self.model = run, _starting_model(run, base)
         model, generator = self.model, self.model.generator
+        self._directions = dict(model.directions)
         self.stages = [fine_tuning(model)] if run.fine_tune else stages(model)[run.inherit :]
         self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
         # An encoder that is new, or is not FSE, would give up reconstruction for heavy terms.
@@ -110,6 +115,8 @@ class InversionRecipe(Recipe):
         phases = []
         for index, stage in enumerate(self.stages):
             start = index * self.run.stage_steps
+            # The preset's decay is one stage long, and the last stage may have another length.
+            stretches = index and stage is self.stages[-1] and self.run.follows("decay.end")
             phases.append(
                 Phase(
                     f"stage {index + 1}" if index else "encoder",
@@ -118,6 +125,7 @@ class InversionRecipe(Recipe):
                     start=start,
                     stop=None if stage is self.stages[-1] else start + self.run.stage_steps,
                     origin=start,
+                    pace=self.run.stage_steps / max(self.run.steps - start, 1) if stretches else 1,
                 )
             )
         if self.judge:
@@ -133,6 +141,26 @@ class InversionRecipe(Recipe):
     def result(self) -> Inverter:
         return self.model
 
+    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+        """Make each direction one standard deviation of the new encoder's codes long."""
+        model = self.model
+        # As it is when it is loaded. The next step sets these again.
+        model.stages = model.shape.stages
+        if isinstance(model.encoder, RowEncoder) and model.shape.progressive:
+            model.encoder.active_rows = model.latent_shape[0]
+        if self.run.inherit or not self._directions or len(data) < 2:
+            return []
+        with evaluating(model):
+            found = spread_latents(
+                model, data, _MEASURED if final else _GLIMPSE, self.run.batch_size
+            )
+            latents = torch.cat([latent.cpu() for latent in found])
+        for name, direction in self._directions.items():
+            rescaled = one_deviation(direction, latents)
+            # Codes that do not vary would erase the direction.
+            model.directions[name] = rescaled if 0 < rescaled.norm() < torch.inf else direction
+        return []
+
     def remarks(self, data: ImageSet, step: int) -> list[str]:
         run, notes = self.run, []
         if not step and run.steps <= (last := (len(self.stages) - 1) * run.stage_steps):
@@ -140,8 +168,11 @@ class InversionRecipe(Recipe):
                 f"The encoder's last stage starts at step {last}, so it stays untrained. "
                 "Ask for more steps, or set a lower stage_steps."
             )
-        if not step and run.losses.identity and run.arcface_file and not run.card.faces:
-            notes.append("DINOv2 serves for identity. ArcFace needs faces, and card.faces = true.")
+        if not step and run.losses.identity and not run.identity and run.identity_network == "dino":
+            notes.append(
+                "The model is not marked as one of faces, so the identity loss compares DINOv2's "
+                "embeddings. For ArcFace's, name arcface_file."
+            )
         return notes
 
     def preview(self, images: Tensor) -> list[Tensor]:
