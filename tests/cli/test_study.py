@@ -6,10 +6,17 @@ import time
 import pytest
 from filelock import FileLock
 from scipy import stats
-from support import fill, run
+from support import fill, run, tiny_autoencoder
 
+from latentia.analysis.scores.judges import Judges
+from latentia.config.evaluation import Evaluation
 from latentia.config.study import read_study
+from latentia.images.sources import find_images
+from latentia.workflows.evaluation.evaluate import evaluate_model
+from latentia.workflows.evaluation.output import figures
+from latentia.workflows.report import Reporter
 from latentia.workflows.study import runs
+from latentia.workflows.study.columns import expected_figures
 
 STUDY = """
 title = "Rates <b>"
@@ -141,6 +148,8 @@ def test_settings_variants_and_sweeps_combine(tmp_path):
     [
         ("run.learning_rate = 1e-2", "run.learning_rat = 1", "no setting learning_rat"),
         ("held_out = 4", "held_out = 12", "of only 12"),
+        ("[0, 1]", "[0, 1]\nreport = ['reconstruction.mes']", "nearest are reconstruction.mse"),
+        ("[0, 1]", "[0, 1]\nreport = ['reconstruction.ssim']", "ask for that score"),
         ("held_out = 4", "", "either test or held_out"),
         ("held_out = 4", "held_out = 4\nbaseline = 'quick'", "one of slow"),
         ("[0, 1]", "[1, 1]", "twice"),
@@ -174,3 +183,36 @@ def test_named_models_are_shared_and_a_variant_can_have_its_own_baseline(file, t
     assert c["difference"]["mean"] == pytest.approx(c["mean"] - b["mean"])
     file.write_text(file.read_text().replace("once = {}", "once.model = 'once'"))
     assert "starts from itself" in run("study", file, "--out", tmp_path / "out", fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("run.learning_rat = 1", "no setting learning_rat"),
+        ("run.manipulation = {kind = 'ours', directions = ['smile']}", "names 'smile'"),
+        ("run.losses.alignment = 1", "would do nothing"),
+        ("evaluate.edits = ['smile=2']", "no direction 'smile'"),
+        ("evaluate.prior = 'kmeans'", "needs an AE"),
+        ("evaluate = {metrics = ['ssim'], size = 8}", "11 px or more"),
+    ],
+)
+def test_a_fault_is_found_before_the_model_that_comes_first_is_trained(file, change, cause):
+    variants = (
+        f"[models.first]\n[variants.a]\nmodel = 'first'\n[variants.b]\nmodel = 'first'\n{change}"
+    )
+    file.write_text(STUDY.partition("[variants")[0] + variants)
+    assert cause in run("study", file, "--out", file.parent / "out", fails=True).stderr
+    assert not list(file.parent.glob("out/**/*.pt"))
+
+
+def test_the_figures_expected_before_training_are_those_measured(tmp_path):
+    settings = Evaluation(
+        metrics=("mse", "psnr", "lpips", "lec", "frechet", "recall", "nearest", "gaussianity"),
+        edits=("wobble=1.5",),
+        strengths=(0,),
+        mask={"place": "top", "share": 0.2},
+        dino_size=28,
+    )
+    images = find_images([fill(tmp_path, 20)])
+    result = evaluate_model(tiny_autoencoder("ae"), images, Judges(settings), Reporter(), images)
+    assert figures(result.scores).keys() == expected_figures(settings, True, settings.edits, 20, 6)

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from latentia.analysis.scores.judges import Judges
 from latentia.config.base import Config, Settings
 from latentia.config.evaluation import Evaluation
-from latentia.config.resolve import BUILT_ON_A_MODEL, plan_run
+from latentia.config.resolve import plan_run
 from latentia.config.study import Study, Training, Variant
 from latentia.config.training import FREE_ON_RESUME, RunConfig
 from latentia.core import Decoder
@@ -25,9 +25,12 @@ from latentia.store.container import open_container, write_container
 from latentia.store.load import load, locate
 from latentia.store.statistics import digest
 from latentia.workflows.evaluation.evaluate import Result, evaluate_model
-from latentia.workflows.models import edit_offset
 from latentia.workflows.report import Reporter
+from latentia.workflows.study.checks import check_study
 from latentia.workflows.train import train
+
+# Stored scores are made again when a figure changes its meaning.
+_SCORES_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Runner:
             settings: self._judges(settings).unavailable.keys()
             for settings in dict.fromkeys(variant.evaluate for variant in study.variants.values())
         }
+        counts = len(self.data), len(self.test)
+        check_study(study, lambda name: self._load(self._locate(name)), self._judges, counts)
+
+    def _locate(self, model: str) -> Path:
+        beside = self.root / model
+        return locate(beside if beside.exists() else model)
 
     @cached_property
     def _checksums(self) -> tuple[str, str]:
@@ -84,23 +93,19 @@ class Runner:
         trained_with = {"seed": seed} if self.study.seeds_vary == "training" else {}
         try:
             run = self._plan(variant.model_copy(update={"follows_seed": True}), trained_with)
-            if run.base and run.base.directions:
-                edit_offset(run.base, variant.evaluate.edits)
         except LatentiaError as error:
             raise LatentiaError(f"In the variant {name!r}: {error}") from error
         return Trial(name, seed, run, variant.evaluate)
 
     def _plan(self, training: Training, seeding: Settings) -> Run:
-        base, origin = None, ""
-        model = training.model or ("faces64" if training.train == "encoder" else None)
-        if isinstance(model, Training) and training.train in BUILT_ON_A_MODEL:
+        base, origin, model = None, "", training.start
+        if isinstance(model, Training):
             first = self._plan(model, seeding)
             with self._lock(first, wait=True):
                 self._train(first)
             base, origin = self._load(first.folder), first.folder.name
-        elif isinstance(model, str) and training.train in BUILT_ON_A_MODEL:
-            beside = self.root / model
-            path = locate(beside if beside.exists() else model)
+        elif model:
+            path = self._locate(model)
             base, origin = self._load(path), _checksum([Source(path.name, path)])
         asked = training.run | (seeding if training.follows_seed else {})
         config = plan_run(training.train, asked, base.config if base else None)
@@ -135,8 +140,8 @@ class Runner:
     def _result(self, trial: Trial) -> Result:
         settings, label = trial.evaluation, f"{trial.variant}, seed {trial.seed}"
         asked = _essence(settings, {"device", "seed"})
-        seed = settings.seed + trial.seed
-        key = digest([asked, seed, sorted(self._networks[settings]), self._checksums[1]])
+        seed, networks = settings.seed + trial.seed, sorted(self._networks[settings])
+        key = digest([_SCORES_VERSION, asked, seed, networks, self._checksums[1]])
         path = trial.run.folder / f"scores-{key}.safetensors"
         if not path.exists():
             self.reporter.note(

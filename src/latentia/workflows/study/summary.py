@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from difflib import get_close_matches
 from statistics import fmean, stdev
 from typing import Any
 
 from latentia.analysis.intervals import LEVEL, Better, paired_difference
 from latentia.config.study import Study
-from latentia.errors import LatentiaError
 from latentia.workflows.evaluation.evaluate import Result
 from latentia.workflows.evaluation.output import figures
 from latentia.workflows.study.runs import Trial
@@ -66,7 +64,7 @@ def summarise(study: Study, trials: Sequence[Trial], results: Sequence[Result]) 
         "seeds": list(study.seeds),
         "seeds_vary": study.seeds_vary,
         "level": LEVEL,
-        "columns": _columns(study, {path for own in values.values() for path in own}, missing),
+        "columns": _columns(study, {path for own in values.values() for path in own}),
         "missing": missing,
         "variants": variants,
     }
@@ -83,12 +81,5 @@ def _figure(path: str, seeds: list[float], baseline: dict[str, list[float]] | No
     return figure | {"values": seeds}
 
 
-def _columns(study: Study, measured: set[str], missing: dict[str, str]) -> list[str]:
-    for path in study.report:
-        if path not in measured and path.rpartition(".")[2] not in missing:
-            close = ", ".join(get_close_matches(path, sorted(measured), cutoff=0))
-            raise LatentiaError(
-                f"report names {path}, which is not among the scores; the nearest are {close}. "
-                "Mend it and run again: the finished runs are kept."
-            )
+def _columns(study: Study, measured: set[str]) -> list[str]:
     return list(study.report) or [p for p in _USUAL if p in measured] or sorted(measured)[:6]
