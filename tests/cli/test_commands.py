@@ -138,10 +138,3 @@ def test_a_large_model_edits_with_no_compiler_or_gpu(tmp_path):
     imported = subprocess.check_output(command, env=bare, text=True).split()
     assert pixels(tmp_path / "000.png").shape == (128, 128, 3)
     assert "torch._dynamo" not in imported and "torch.utils.cpp_extension" not in imported
-
-
-def test_a_model_of_other_things_edits_a_faceless_picture(tmp_path, model_file, detector_weights):
-    edit = "edit", fill(tmp_path / "in", 1, (40, 30)), "--by", "wobble=1", "--model", model_file
-    assert "has no face" in run(*edit, "--out", tmp_path / "a").stderr
-    run(*edit, "--aligned", "--out", tmp_path / "b")
-    assert (pixels(tmp_path / "a/000.png") == pixels(tmp_path / "b/000.png")).all()

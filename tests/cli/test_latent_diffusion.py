@@ -73,6 +73,7 @@ def test_photos_of_any_sizes_come_back_at_those_sizes(folder, tmp_path, suffix):
     for name, size in sizes.items():
         picture(0, size).save(photos / f"{name}.png")
     for inputs in ([photos], [photos / "b.png", photos / "c.png"]):
+        (tmp_path / f"codes{suffix}").unlink(missing_ok=True)
         run("encode", *inputs, "--model", folder, "--out", tmp_path / f"codes{suffix}")
         run("decode", tmp_path / f"codes{suffix}", "--model", folder, "--out", tmp_path / "out")
         for name, size in sizes.items():

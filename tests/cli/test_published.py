@@ -128,7 +128,7 @@ def test_codes_pass_to_and_from_e4e_and_nvidia(tmp_path, model_file):
 def test_codes_never_replace_a_checkpoint(tmp_path, model_file, cars):
     before, photos = cars.read_bytes(), fill(tmp_path / "photos", 1)
     result = run("encode", photos, "--model", model_file, "--out", cars, fails=True)
-    assert "holds no codes" in result.stderr and cars.read_bytes() == before
+    assert "not made by Latentia" in result.stderr and cars.read_bytes() == before
 
 
 def test_a_conditional_generator_draws_the_class_asked_for(tmp_path):

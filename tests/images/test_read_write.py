@@ -3,17 +3,20 @@ import zipfile
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageOps
 from support import picture, pixels
 
 from latentia import LatentiaError
 from latentia.files import write_whole
+from latentia.images.outputs import Outputs
 from latentia.images.read import read_photo
 from latentia.images.sources import Source, find_images
 from latentia.images.write import output_paths, save_png
 
 CLEAN = picture()
 GREY = CLEAN.convert("L")
+PLANAR = {"photometric": "rgb", "planarconfig": "separate"}
 
 
 def swapped_profile():
@@ -45,6 +48,7 @@ def swapped_profile():
         ("float.tif", Image.fromarray(np.asarray(GREY, np.float32) / 255), {}, GREY, 0),
         ("png named.jpg", CLEAN, {"format": "PNG"}, CLEAN, 0),
         ("bad profile.png", CLEAN, {"icc_profile": b"nonsense"}, CLEAN, 0),
+        ("bad tags.png", CLEAN, {"exif": b"nonsense"}, CLEAN, 0),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -53,6 +57,32 @@ def test_every_way_of_saving_reads_as_the_clean_copy(
 ):
     image.save(tmp_path / name, **options)
     assert np.abs(pixels(tmp_path / name) - pixels(clean.convert("RGB"))).max() <= tolerance
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(
+    ("values", "options", "clean"),
+    [
+        (65535 - np.asarray(GREY, np.uint16) * 257, {"photometric": "miniswhite"}, GREY),
+        (1 - np.asarray(GREY, np.float32) / 255, {"photometric": "miniswhite"}, GREY),
+        (np.asarray(CLEAN, np.uint16).transpose(2, 0, 1) * 256 + 128, PLANAR, CLEAN),
+        (np.asarray(CLEAN).transpose(2, 0, 1), PLANAR, CLEAN),
+    ],
+    ids=["white is zero", "white is zero in floats", "planar", "planar in 8 bits"],
+)
+def test_every_layout_of_tiff_reads_as_the_clean_copy(tmp_path, order, values, options, clean):
+    tifffile.imwrite(tmp_path / "a.tif", values, byteorder=order, **options)
+    assert (pixels(tmp_path / "a.tif") == pixels(clean.convert("RGB"))).all()
+
+
+def test_a_profile_described_with_a_copyright_sign_is_applied(tmp_path):
+    profile, text = swapped_profile(), "© Acme\0".encode("latin-1")
+    # The description as version 2 of the format has it, which is meant to be ASCII.
+    old, start = b"desc" + struct.pack(">II", 0, len(text)) + text, profile.index(b"mluc")
+    profile = profile[:start] + old + profile[start + len(old) :]
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "a.jpg", icc_profile=profile)
+    seen = pixels(read_photo(Source("a.jpg", tmp_path / "a.jpg")).central(8))
+    assert np.abs(seen - (0, 0, 255)).max() <= 3
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "heic"])
@@ -117,7 +147,7 @@ def test_folders_and_zips_give_their_pictures_and_pass_over_the_rest(tmp_path):
 
 def test_output_names_are_distinct_and_stay_in_their_folder(tmp_path):
     names = ["x/a.jpg", "y/A.png", "a-2.jpg", "a.webp", "../../up.jpg", "..\\b.c.jpg", ".."]
-    paths = output_paths(names, tmp_path)
+    paths = Outputs(tmp_path).each(names, ["0"] * len(names))
     assert [p.name for p in paths[:6]] == [
         "a.png",
         "A-3.png",

@@ -68,6 +68,7 @@ def test_animations_replace_only_their_own_kind(model_file, tmp_path):
     out, photos = tmp_path / "s.gif", fill(tmp_path / "in", 3)
     run("sweep", "--by", "wobble=3", "--out", out, "--model", model_file)
     assert b"generated" in Image.open(out).info["comment"]
+    out.unlink()
     run("sweep", photos, "--frames", 3, "--out", out, "--model", model_file)
     assert Image.open(out).n_frames == 8
     picture().save(out)

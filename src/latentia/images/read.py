@@ -90,7 +90,7 @@ def decode_photo(source: Source) -> Photo:
 def digest(source: Source) -> str:
     """Tells a file from its namesakes by its bytes, and says nothing of where it lies."""
     with _opened(source) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
 
 
 @contextmanager
