@@ -6,18 +6,16 @@ import numpy as np
 import pytest
 import torch
 from published import save_as_from_cuda
-from support import tiny_model
+from support import pixels, run, tiny_model
 
 from latentia import Code, LatentiaError
-from latentia.store.importers.codes import as_w_plus, read_any_codes, read_code_arrays
+from latentia.images.write import to_image
+from latentia.store.codes_file import read_codes
+from latentia.store.importers.codes import read_any_codes
 
 W_PLUS = torch.randn(2, 6, 12, generator=torch.Generator().manual_seed(0))
 W = W_PLUS[:, 0]
 NAMES = ["photos/b.jpg", "a.png"]
-
-
-def read_codes(path, model):
-    return as_w_plus(Code(torch.as_tensor(read_code_arrays(path)["latent"])), model, path)
 
 
 def projected(latents):
@@ -45,10 +43,12 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_other_tools_codes_are_read(tmp_path, name):
-    write, latent, _ = FILES[name]
+def test_other_tools_codes_decode(tmp_path, model_file, name):
+    write, latent, stems = FILES[name]
     write(tmp_path / name)
-    assert read_codes(tmp_path / name, tiny_model()).latent.equal(latent)
+    run("decode", tmp_path / name, "--model", model_file, "--out", tmp_path / "out")
+    for stem, image in zip(stems, tiny_model().decode(Code(latent)), strict=True):
+        assert np.abs(pixels(tmp_path / "out" / f"{stem}.png") - pixels(to_image(image))).max() <= 1
 
 
 @pytest.mark.parametrize("write", [projected(W_PLUS), restyle])

@@ -35,7 +35,8 @@ from latentia.store.container import (
     require_finite,
     section,
 )
-from latentia.store.importers.arrays import as_real, read_arrays
+from latentia.store.importers.arrays import as_real
+from latentia.store.importers.codes import as_w_plus, read_code_arrays
 from latentia.store.spool import Spooled, write_npy, write_npz, write_safetensors
 
 BARE = (".npy", ".pt")
@@ -128,6 +129,7 @@ def read_codes(path: Path, model: Decoder) -> tuple[list[Code], list[str]]:
     batches, names, decoder = _read(path)
     if decoder and decoder != model.fingerprint():
         raise LatentiaError(f"{path} holds another model's codes. Pass that model as --model.")
+    batches = [as_w_plus(code, model, path) for code in batches]
     for code in batches:
         if not model.accepts(_shapes(code)):
             wanted = {"latent": model.latent_shape, **(model.detail_shapes if code.detail else {})}
@@ -172,13 +174,10 @@ def _batches(tensors: Mapping[str, Tensor]) -> list[Code]:
 
 
 def _read_arrays(path: Path) -> tuple[list[Code], list[str], str]:
-    loaded = read_arrays(path)
-    arrays = dict(loaded) if isinstance(loaded, Mapping) else {"latent": loaded}
+    arrays = read_code_arrays(path)
     try:
         if arrays.get("format", FORMAT) > FORMAT:
             raise LatentiaError(f"{path} is from a newer Latentia. Upgrade to open it.")
-        if "w" in arrays:
-            arrays.setdefault("latent", arrays["w"])
         ours = (name for name in arrays if re.fullmatch(r"(\d+\.)?(latent|detail\..+)", name))
         tensors = {name: as_real(arrays[name], path).float() for name in ours}
         batches = _batches(tensors)
