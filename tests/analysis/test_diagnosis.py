@@ -160,3 +160,9 @@ def test_copies_are_named_and_left_out(rounding):
 )
 def test_codes_that_are_near_by_chance_are_no_copies(draw):
     assert Diagnosis(draw(), "codes").shape["copies"] == 0
+
+
+def test_maps_made_of_a_few_vectors_are_still_diagnosed_whole():
+    maps = torch.randn(5, 8)[torch.randint(5, (60, 4, 4))].permute(0, 3, 1, 2)
+    facts = Diagnosis(maps, "codes").facts
+    assert facts["copies"] == 0 and facts["per_position"] is None

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -216,3 +217,13 @@ def test_the_figures_expected_before_training_are_those_measured(tmp_path):
     images = find_images([fill(tmp_path, 20)])
     result = evaluate_model(tiny_autoencoder("ae"), images, Judges(settings), Reporter(), images)
     assert figures(result.scores).keys() == expected_figures(settings, True, settings.edits, 20, 6)
+
+
+@pytest.mark.parametrize("setting", ["small", "paper"])
+def test_the_papers_studies_report_what_they_score(setting):
+    for file in Path(__file__).parents[2].glob("studies/*.toml"):
+        if not file.stem.endswith(".base"):
+            study = read_study(file, setting)[1]
+            each = (variant.evaluate for variant in study.variants.values())
+            expected = (expected_figures(x, True, x.edits, 1000, 100) for x in each)
+            assert set(study.report) <= set().union(*expected), file

@@ -110,9 +110,11 @@ class Diagnosis:
         count, places = len(self._maps), self._maps[0, 0].numel()
         picked = torch.randint(places, (count,), generator=torch.Generator().manual_seed(0))
         vectors = self._maps.flatten(2)[torch.arange(count), :, picked]
-        return (
-            Diagnosis(vectors, f"{self.name}, per position") if vectors.diff(dim=0).any() else None
-        )
+        try:
+            return Diagnosis(vectors, f"{self.name}, per position")
+        except LatentiaError:
+            # Too few of the vectors differ, as in quantised maps.
+            return None
 
     @cached_property
     def evidence(self) -> tuple[float, str, int]:

@@ -41,7 +41,11 @@ def check_study(
         run = plan_run(training.train, training.run, base.config if base else None)
         refuse_idle_losses(run)
         pick_device(run.device)
-        return new_recipe(run, base, grey=False)[0].result()
+        recipe = new_recipe(run, base, grey=False)[0]
+        if run.compile:
+            # Nothing is compiled before it is called, but a recipe may refuse.
+            recipe.speed_up()
+        return recipe.result()
 
     expected: set[str] = set()
     for name, variant in study.variants.items():
