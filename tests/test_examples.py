@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 
 def bounded(words):
     more = {"serve": ["--port", 0], "findings": ["--count", 2, "--refine", 1]}.get(words[0], [])
-    if words[0] == "train":
+    if words[0] == "train" and words[1] != "painter":
         more = ["--steps", 2, "--batch-size", 4] + ["--size", 16] * (words[1] != "encoder")
         more += ["--preset", "small"] * ("paper" in words)
     elif words[0] == "evaluate":
@@ -50,6 +51,8 @@ def stand_ins(tmp_path_factory, shared, portraits):
     folder = tmp_path_factory.mktemp("examples")
     for name in ("images", "shards", "test", "train", "real", "photos", "dark", "bright", "faces"):
         fill(folder / name, 24, (64, 64))
+    with zipfile.ZipFile(shared / "data/omi512_train.zip") as archive:
+        archive.extractall(folder / "sharp", archive.namelist()[:17])
     for name in ("photo", "picture", "first", "second", "a", "b", "holiday/one"):
         (path := folder / f"{name}.jpg").parent.mkdir(exist_ok=True)
         portraits[0].crop((100, 0, 356, 256)).save(path)

@@ -7,3 +7,7 @@ class LatentiaError(Exception):
 
 class Unavailable(LatentiaError):
     """A package or a network's weights are absent, and cannot be downloaded."""
+
+
+class CannotEdit(LatentiaError):
+    """A face would not look right after this edit. The message says why, as "its mouth is…"."""

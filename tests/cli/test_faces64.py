@@ -27,8 +27,9 @@ def changed(before, after):
 
 
 def test_it_is_small_and_says_what_it_is(model):
-    assert locate("faces64").stat().st_size <= 20_000_000
-    assert list(model.directions) == ["smile", "age", "glasses", "pose"]
+    assert locate("faces64").stat().st_size <= 40_000_000
+    assert list(model.directions) == ["smile", "age", "glasses", "pose", "beard", "hair_color"]
+    assert model.fingerprint() == "6639e3faa98a2b4b"
     assert "non-commercial" in model.config.card.licence and "FFHQ" in model.config.card.credit
 
 
@@ -84,8 +85,8 @@ def test_the_demo_needs_no_network(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("went online"))
     run("demo", "--out", tmp_path)
-    original, *edits = np.split(pixels(tmp_path / "demo.png")[32:, 4:], 5, axis=1)
-    assert all(np.abs(edit - original).mean() > 1 for edit in edits)
+    original, *edits = np.split(pixels(tmp_path / "demo.png")[36:292, 8:-4], 5, axis=1)
+    assert all(np.abs(edit - original).max() > 50 for edit in edits)
 
 
 @pytest.mark.parametrize("which", [0, 1])

@@ -205,3 +205,19 @@ def diffusion(
 ) -> None:
     """Train a diffusion prior for a first stage, which stays as it is."""
     _train("diffusion", locals(), model)
+
+
+@app.command()
+def painter(
+    data: Images,
+    out: Run,
+    model: Annotated[list[str], Option(help=f"Whose edits to paint. {MODEL_HELP}")] = DEFAULT_MODEL,
+    device: Device = None,
+    aligned: Aligned = None,
+) -> None:
+    """Fit a painter to sharp faces, so that a face model's edits of photos are sharp."""
+    from latentia.workflows.models import open_codec
+    from latentia.workflows.painter import train_painter
+
+    with terminal() as reporter:
+        train_painter(data, out, open_codec(model, device or "auto"), model, reporter, aligned)

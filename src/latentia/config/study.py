@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from latentia.config.base import Config, Settings, leaves
+from latentia.config.defaults import DEFAULT_MODEL
 from latentia.config.evaluation import Evaluation
 from latentia.config.resolve import BUILT_ON_A_MODEL, Kind, checked, merge, read_settings
 from latentia.errors import LatentiaError
@@ -28,7 +29,7 @@ class Training(Config):
     @property
     def start(self) -> "str | Training | None":
         """The model that the run builds on."""
-        usual = "faces64" if self.train == "encoder" else None
+        usual = DEFAULT_MODEL if self.train == "encoder" else None
         return (self.model or usual) if self.train in BUILT_ON_A_MODEL else None
 
 

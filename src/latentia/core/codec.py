@@ -17,6 +17,7 @@ class Decoder(nn.Module, ABC):
 
     Attributes:
         directions: Named offsets of the latent's shape, each one standard deviation long.
+        painter: The tensors of its `Painter`, if it has one. They redraw a photo's edit sharply.
         layered: The latent has a row for each layer, and the prior's rows are all equal.
         aspect: The images' height over their width.
         any_size: Images keep their own size, and their latents' size follows from it.
@@ -30,6 +31,7 @@ class Decoder(nn.Module, ABC):
         super().__init__()
         self.config = config
         self.directions: dict[str, Tensor] = {}
+        self.painter: dict[str, Tensor] = {}
 
     @abstractmethod
     def decode(self, code: Code) -> Tensor:

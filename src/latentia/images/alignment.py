@@ -45,6 +45,9 @@ class Frame:
         """From the square's own coordinates, which run from -1 to 1, to the photo's."""
         return self.centre + np.asarray(points) @ self.axes
 
+    def from_photo(self, points: ArrayLike) -> Points:
+        return (np.asarray(points) - self.centre) @ np.linalg.inv(self.axes)
+
     def bounds(self, margin: float = 0) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of the pixels it touches, which may overhang the photo."""
         reach = np.abs(self.across).sum() + margin
@@ -65,13 +68,14 @@ def crop(image: Image.Image, frame: Frame, size: int) -> Image.Image:
     extent = np.subtract(box[2:], box[:2])
     shrunk = np.maximum(np.round(extent * min(1, 2 * size / frame.side)), 1)
     scale = shrunk / extent
-    part = image.crop(box).resize(tuple(shrunk.astype(int)), Image.Resampling.LANCZOS)
+    part = image.resize(tuple(shrunk.astype(int)), Image.Resampling.LANCZOS, box, reducing_gap=1.5)
     before, after = np.ceil(np.abs(np.subtract(wanted, box)).reshape(2, 2) * scale).astype(int)
     part = _extend(part, before, after, frame.side * float(scale[0]))
     origin = (frame.to_photo([-1, -1]) - box[:2]) * scale + before
-    matrix = np.column_stack(((frame.axes * scale / size).T, origin))
+    drawn = max(size, round(frame.side * float(scale[0])))
+    matrix = np.column_stack(((frame.axes * scale * 2 / drawn).T, origin))
     large = part.transform(
-        (2 * size, 2 * size), Image.Transform.AFFINE, tuple(matrix.flat), Image.Resampling.BICUBIC
+        (drawn, drawn), Image.Transform.AFFINE, tuple(matrix.flat), Image.Resampling.BICUBIC
     )
     return large.resize((size, size), Image.Resampling.LANCZOS)
 

@@ -45,6 +45,7 @@ class Refined(Codec):
         super().__init__(model.config)
         self.model, self.steps = model, steps
         self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
+        self.painter = model.painter
         for name, value in zip(("mean", "root"), prior_shape(model), strict=True):
             self.register_buffer(name, value, persistent=False)
 

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 
+from latentia.config.defaults import DEFAULT_MODEL
 from latentia.core import Decoder
 from latentia.errors import LatentiaError
 from latentia.store.diffusers_folder import CONFIG, PLACES, WEIGHTS, read_first_stage
@@ -78,7 +79,7 @@ def _download(name: str) -> Path:
     )
 
 
-def load(model: Name | Sequence[Name] = "faces64") -> Decoder:
+def load(model: Name | Sequence[Name] = DEFAULT_MODEL) -> Decoder:
     """A frozen model on the CPU, in evaluation mode. It is a `Codec` if it has an encoder.
 
     Args:

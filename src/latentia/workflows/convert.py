@@ -60,4 +60,6 @@ def save_copy(model: Decoder, out: Path) -> None:
     old = require_same_model(model, out)
     if old and old.directions.keys() - model.directions.keys():
         raise LatentiaError(f"{out} holds other directions. Choose another --out.")
+    if old and old.painter and not model.painter:
+        raise LatentiaError(f"{out} holds a painter, which would be lost. Choose another --out.")
     save_model(model, out)

@@ -1,16 +1,15 @@
-"""The demo: two real portraits, edited along each direction of the bundled model."""
+"""The demo: two real portraits, edited with the bundled model."""
 
 from importlib.metadata import distribution
 from pathlib import Path
 
-from PIL import Image
-
+from latentia.config.defaults import DEFAULT_MODEL
 from latentia.images.alignment import Frame, crop
 from latentia.images.read import read_photo
 from latentia.images.sheet import sheet
 from latentia.images.sources import Source
 from latentia.images.write import output_paths, save_png
-from latentia.workflows.face import EncodedFace
+from latentia.workflows.face import FaceEdit
 from latentia.workflows.models import edit_offset, open_codec
 
 # Public-domain photos that come with two packages. Their eyes and mouth corners are given, so that
@@ -20,27 +19,28 @@ PORTRAITS = (
         "scikit-image",
         "skimage/data/astronaut.png",
         ((203, 101), (247, 104), (203, 140), (244, 142)),
+        ("smile=-2", "glasses=2", "age=2", "hair_color=2"),
     ),
     (
         "matplotlib",
         "matplotlib/mpl-data/sample_data/grace_hopper.jpg",
         ((223, 190), (305, 187), (229, 279), (301, 277)),
+        ("smile=2", "glasses=-2", "age=-2", "pose=2"),
     ),
 )
-EDITS = ("smile=2", "age=2", "glasses=2", "pose=2")
-_TILE = 180
+_TILE = 256
 
 
 def run_demo(out: Path) -> Path:
     """Write a labelled sheet into the folder `out`, and return its path."""
     (path,) = output_paths(["demo"], out)
-    model = open_codec(["faces64"])
-    rows: list[list[Image.Image]] = []
-    for package, name, landmarks in PORTRAITS:
+    model = open_codec([DEFAULT_MODEL])
+    rows = []
+    for package, name, landmarks, edits in PORTRAITS:
         photo = read_photo(Source(name, Path(str(distribution(package).locate_file(name)))))
-        face = EncodedFace(model, photo, Frame.around(landmarks))
-        edited = [face.edited(edit_offset(model, [edit]), photo.image) for edit in EDITS]
-        view = Frame(face.frame.centre, 1.1 * face.frame.across)
-        rows.append([crop(picture, view, _TILE) for picture in (photo.image, *edited)])
-    save_png(sheet(rows, ["original", *EDITS]), path, "edited")
+        face = FaceEdit(model, photo, Frame.around(landmarks))
+        edited = [face.edited(edit_offset(model, [edit]), photo.image) for edit in edits]
+        tiles = [crop(picture, face.frame, _TILE) for picture in (photo.image, *edited)]
+        rows.append([sheet([tiles], ["original", *edits])])
+    save_png(sheet(rows), path, "edited")
     return path

@@ -7,12 +7,14 @@ from pathlib import Path
 import torch
 
 from latentia.core import Codec
+from latentia.errors import CannotEdit
 from latentia.images.outputs import Outputs
 from latentia.images.read import Photo, to_tensor
 from latentia.images.sources import Source, find_images
 from latentia.images.write import save_photo, to_image
+from latentia.models.refined import Refined
 from latentia.workflows.batch import digests_of, each_photo
-from latentia.workflows.face import EncodedFace
+from latentia.workflows.face import FaceEdit
 from latentia.workflows.framing import FacePicker, Framing
 from latentia.workflows.models import edit_offset
 from latentia.workflows.report import Reporter
@@ -41,11 +43,23 @@ def edit_images(
     if not edits and framing.aligns:
         reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
 
+    if framing.aligns and model.painter and isinstance(model, Refined):
+        reporter.note(
+            "The painter works from the photo, so --refine changes nothing that it draws."
+        )
+
     def edit(photo: Photo, source: Source) -> None:
-        if frames := framing.faces(photo, source, pick):
-            image = photo.image
-            for frame in frames:
-                image = EncodedFace(model, photo, frame).edited(offset, image)
+        if framing.aligns:
+            faces, image, refusals = pick.find(photo), photo.image, []
+            for frame in (chosen := pick.among(faces, source)):
+                try:
+                    image = FaceEdit(model, photo, frame, faces).edited(offset, image)
+                except CannotEdit as error:
+                    refusals.append(CannotEdit(f"{source}: {error}"))
+            if len(refusals) == len(chosen):
+                raise refusals[0]
+            for refusal in refusals:
+                reporter.fail(refusal)
             result = replace(photo, image=image)
         else:
             code = model.encode(to_tensor(photo.central(framing.size, framing.aspect))[None])

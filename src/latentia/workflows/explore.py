@@ -80,8 +80,10 @@ def export_sweep(
         frames = swept(model, drawn(model, seed, 1)[0], offset, count)
     elif edits:
         codec, photo = reading(model, refine), read_photo(sources[0])
-        found = Framing.of(codec, aligned).faces(photo, sources[0], FacePicker(face, reporter))
-        retouch = Retouch(codec, photo, found)
+        pick = FacePicker(face, reporter)
+        faces = pick.find(photo) if Framing.of(codec, aligned).aligns else None
+        chosen = None if faces is None else pick.among(faces, sources[0])[0]
+        retouch = Retouch(codec, photo, faces or [], chosen)
         retouch.move(offset)
         frames = both_ways(retouch.preview, count)
     else:

@@ -20,7 +20,7 @@ from latentia.images.sources import Source
 from latentia.workflows.report import Reporter
 
 if TYPE_CHECKING:
-    from latentia.images.faces import FaceFinder
+    from latentia.faces.finder import FaceFinder
 
 # A square this small is a data set's crop: with room around it, a face would be too small to use.
 _THUMBNAIL = 128
@@ -51,7 +51,7 @@ class FacePicker:
 
     @cached_property
     def _finder(self) -> "FaceFinder":
-        from latentia.images.faces import FaceFinder
+        from latentia.faces.finder import FaceFinder
 
         try:
             # kornia warns of each attempt at the download.
@@ -68,7 +68,9 @@ class FacePicker:
         return self._finder(photo.image)
 
     def __call__(self, photo: Photo, source: Source) -> list[Frame]:
-        frames = self.find(photo)
+        return self.among(self.find(photo), source)
+
+    def among(self, frames: list[Frame], source: Source) -> list[Frame]:
         if not frames:
             raise NoFace(
                 f"No face was found in {source}. If it is already cropped, pass --aligned."
@@ -115,20 +117,12 @@ class Framing:
         # An aligned face is square, so a model of other pictures is not for faces.
         return self.aspect == 1 and (self.for_faces if self.aligned is None else not self.aligned)
 
-    def faces(self, photo: Photo, source: Source, pick: FacePicker) -> list[Frame]:
-        """Where an edit is pasted. With none, the model draws the central part."""
-        return pick(photo, source) if self.aligns else []
-
     def may_be_crop(self, photo: Photo) -> bool:
         return self.aligned is None and photo.image.width == photo.image.height
 
     def is_central(self, photo: Photo) -> bool:
         """Whether that is settled without looking for a face."""
         return not self.aligns or (self.may_be_crop(photo) and photo.image.width <= _THUMBNAIL)
-
-
-def is_cropped(model: Codec, photo: Photo, aligned: bool | None = None) -> bool:
-    return Framing.of(model, aligned).is_central(photo)
 
 
 class Cropper:

@@ -142,6 +142,7 @@ def describe(model: Decoder) -> dict[str, Any]:
         "detail_values": sum(map(math.prod, model.detail_shapes.values())),
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "directions": list(model.directions),
+        "painter": bool(model.painter),
         "faces": config.card.faces,
         "licence": config.card.licence,
         "credit": config.card.credit,

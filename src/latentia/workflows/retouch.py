@@ -10,7 +10,7 @@ from latentia.core import Code, Codec
 from latentia.images.alignment import Frame, clip_box
 from latentia.images.read import Photo, to_tensor
 from latentia.images.write import to_image
-from latentia.workflows.face import EncodedFace
+from latentia.workflows.face import FaceEdit
 
 PREVIEW_SIDE = 512
 
@@ -25,11 +25,15 @@ class Retouch:
 
     before: Image.Image
 
-    def __init__(self, model: Codec, photo: Photo, frames: list[Frame]) -> None:
+    def __init__(
+        self, model: Codec, photo: Photo, frames: list[Frame], first: Frame | None = None
+    ) -> None:
         self.model, self.photo, self.frames = model, photo, frames
-        self._faces: dict[int, EncodedFace] = {}
+        self._faces: dict[int, FaceEdit] = {}
         self._offsets: dict[int, Tensor] = {}
-        self.choose(max(range(len(frames)), key=lambda n: frames[n].side, default=0))
+        self.choose(
+            max(range(len(frames)), key=lambda n: (frames[n] is first, frames[n].side), default=0)
+        )
 
     def choose(self, face: int) -> None:
         """Turn to another face. The others keep their edits."""
@@ -55,12 +59,17 @@ class Retouch:
     def encode(self, model: Codec) -> None:
         """Find the chosen face's code with `model`, which may be a refining form of our own."""
         if self.frames:
-            self._faces[self.chosen] = EncodedFace(model, self.photo, self.frames[self.chosen])
+            self._faces[self.chosen] = FaceEdit(
+                model, self.photo, self.frames[self.chosen], self.frames
+            )
         else:
             seen = self.photo.central(model.input_size, model.aspect)
             self._whole = model.encode(to_tensor(seen)[None])
 
     def move(self, offset: Tensor) -> None:
+        """An edit that the face cannot take is refused, and the one before it stays."""
+        if self.frames:
+            self._faces[self.chosen].changes(offset)
         self._offsets[self.chosen] = offset
 
     def unedited(self) -> Code:

@@ -13,7 +13,7 @@ from latentia.images.read import Photo
 from latentia.store.model_file import read_model
 from latentia.workflows.convert import check_target, save_copy
 from latentia.workflows.directions import checked_name, components
-from latentia.workflows.framing import FacePicker, is_cropped
+from latentia.workflows.framing import FacePicker, Framing
 from latentia.workflows.models import open_model, reading, usable_directions
 from latentia.workflows.report import Reporter
 from latentia.workflows.retouch import Retouch
@@ -46,7 +46,7 @@ class Studio:
     def open(self, photo: Photo, name: str, cropped: bool) -> Retouch:
         """Encode the largest face, or the central part of a picture that needs no aligning."""
         # A model may be for faces without saying so, and the visitor has asked to align.
-        if cropped or is_cropped(self.codec, photo, None if self.for_faces else False):
+        if cropped or not Framing.of(self.codec, None if self.for_faces else False).aligns:
             return Retouch(self.codec, photo, [])
         if frames := self._picker.find(photo):
             return Retouch(self.codec, photo, frames)

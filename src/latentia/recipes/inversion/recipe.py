@@ -67,6 +67,7 @@ def _starting_model(run: EncoderRun, base: Inverter | StyleGAN2) -> Inverter:
     model.directions.update(base.directions)
     if run.fine_tune:
         model.load_state_dict(base.state_dict())
+        model.painter = base.painter
         for part in model.decoding_parts().values():
             part.requires_grad_(False)
     elif run.inherit:

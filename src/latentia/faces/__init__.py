@@ -1,0 +1,1 @@
+"""Finding, aligning, parsing and repainting the faces in a photo."""

@@ -1,0 +1,1 @@
+"""Redrawing a face at the photo's own sharpness, from what an edit does to its code."""

@@ -1,0 +1,69 @@
+"""From steps of the latent to a change of the photo."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from latentia.errors import CannotEdit
+from latentia.faces import landmarks
+from latentia.faces.filters import blur, ramp, resized
+from latentia.faces.painter import glasses, hair, mouth
+from latentia.faces.painter.appearance import FLARE, measure
+from latentia.faces.painter.model import Painter
+from latentia.faces.painter.plan import Plan, Planner
+from latentia.faces.painter.skin import Skin
+from latentia.faces.parsing import FACE, ParsedFace
+from latentia.faces.paste import Change
+from latentia.faces.spline import displacement
+
+# The nose then nearly reaches the edge of the far cheek.
+_PROFILE = 0.98
+
+
+def _flow(before: Tensor, after: Tensor, redrawn: bool) -> Tensor:
+    """The warp that moves the landmarks, and dies away just outside the face."""
+    outline, coarse = before[landmarks.OUTLINE], FACE.resized(104)
+    still = outline.mean(0) + (outline[::2] - outline.mean(0)) * 1.35
+    if redrawn or mouth.opening(after[landmarks.LIPS]) < 0.02:
+        before, after = map(landmarks.without_inner_lips, (before, after))
+    knots, goals = (torch.cat((points, still)) for points in (after, before))
+    reach = ramp(blur(coarse.polygon(outline), 5.0), 0.02, 0.4) * coarse.vignette(0.1)
+    reach = reach * ramp(coarse.grid()[..., 1] - outline[0, 1], -0.03, 0.2)
+    return displacement(FACE, knots, goals).permute(2, 0, 1) * resized(reach, FACE.shape)
+
+
+class Canvas:
+    """One face, ready to be painted as often as wanted."""
+
+    def __init__(self, painter: Painter, face: ParsedFace) -> None:
+        self.painter, self.face = painter, face
+        self._planner = Planner(painter, measure(face, painter.reference)[0])
+
+    @cached_property
+    def _skin(self) -> Skin:
+        return Skin(self.painter, self.face)
+
+    def paint(self, steps: Sequence[Tensor]) -> tuple[list[Change], list[Tensor]]:
+        """The changes for steps along several directions, and the steps that it cannot draw."""
+        plan, face = Plan(), self.face
+        left = [step for step in steps if not self._planner.add(plan, step)]
+        if len(left) < len(steps) and landmarks.yaw(face.points).abs() > _PROFILE:
+            raise CannotEdit("it is in profile")
+        change, after = glasses.taken_off(face, -plan.glasses), face.points
+        if plan.tone.any() or plan.smoothing.any() or plan.stubble.any() or plan.wrinkles:
+            gain = self._skin.gain(plan).exp()
+            change = change.then(gain, FLARE * (gain - 1))
+        if plan.points.any():
+            after = mouth.parted(after, after + plan.points, plan.gaps)
+            redrawn = mouth.needs_redrawing(face.points, after)
+            change = change.warped(_flow(face.points, after, redrawn))
+            if redrawn:
+                change = change.under(
+                    *mouth.draw(self.painter, face, after, change.of(face.pixels))
+                )
+        changes = [glasses.put_on(change, face, after, plan.glasses)]
+        if plan.hair.any() or plan.grey:
+            changes.insert(0, hair.recoloured(face, plan.hair, plan.grey))
+        return changes, left

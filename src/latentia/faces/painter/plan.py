@@ -1,0 +1,185 @@
+"""Deciding how far each part of a face changes, so that it stays among real faces."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from latentia.faces import landmarks
+from latentia.faces.filters import blur, luma, masked_blur, masked_mean, ramp, resized
+from latentia.faces.painter import mouth
+from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
+from latentia.faces.painter.effect import Effect, effect_of, limited
+from latentia.faces.painter.model import Painter
+
+# No edit takes a face further from the average one than this many deviations.
+_LIMIT = 2.0
+
+
+def _zeros(*shape: int) -> Tensor:
+    return field(default_factory=lambda: torch.zeros(shape))
+
+
+@dataclass
+class Plan:
+    """Changes that add up over an edit's directions. The maps are shape-free.
+
+    Attributes:
+        points, gaps: How the landmarks move, and how much further the lips part.
+        tone, hair: What is added to the logarithm of the colours of skin and hair.
+        smoothing, flattening: How much of the skin's own texture goes, and of its folds.
+        stubble, wrinkles: How much of an example's texture is added.
+        grey: How far the hair loses its colour.
+        glasses: Up to 1 puts them on, and down to -1 takes them off.
+    """
+
+    points: Tensor = _zeros(landmarks.COUNT, 2)
+    gaps: Tensor = _zeros(9)
+    tone: Tensor = _zeros(3, *TONE.shape)
+    smoothing: Tensor = _zeros(1, *ROUGHNESS.shape)
+    flattening: Tensor = _zeros(1, *ROUGHNESS.shape)
+    stubble: Tensor = _zeros(1, *ROUGHNESS.shape)
+    hair: Tensor = _zeros(3, 1, 1)
+    wrinkles: float = 0.0
+    grey: float = 0.0
+    glasses: float = 0.0
+
+
+class Planner:
+    def __init__(self, painter: Painter, own: Appearance) -> None:
+        self.painter, self.own = painter, own
+        skin = bare_skin(painter.reference, TONE) * ramp(TONE.grid()[..., 1], -0.3, -0.1)
+        self._skin, self._coarse_skin = skin, resized(skin, ROUGHNESS.shape) > 0.8
+
+    def add(self, plan: Plan, offset: Tensor) -> bool:
+        """Add a step along one direction, unless it is about something that no painter draws."""
+        effect = effect_of(self.painter, offset, self.own)
+        subject = effect and effect.subject(self._skin, self._coarse_skin)
+        if not effect or subject == "other":
+            return False
+        # Age roughens the whole face, where a smile or a beard roughens a part.
+        low, high = effect.unit.roughness[self._coarse_skin].quantile(torch.tensor([0.3, 0.7]))
+        ages = low > 0.05 or high < -0.05
+        if subject == "glasses":
+            # They are on or off, and the face itself shows which.
+            plan.glasses += float(effect.unit.glasses) * effect.distance
+        elif subject == "hair":
+            plan.hair += limited(1.2 * effect.distance, 2.4 - effect.position) * effect.unit.hair
+        elif subject == "texture" and not (ages and effect.size.points.max() > 0.5):
+            self._beard(plan, effect)
+        elif mouth.gaps(effect.unit.points).abs().max() > 0.015:
+            self._expression(plan, effect)
+        else:
+            self._reshape(plan, effect)
+            if ages:
+                self._age(plan, effect, older=bool(low > 0))
+        return True
+
+    def _shifts(self, effect: Effect) -> Tensor:
+        reference = self.painter.reference
+        shifts = _on_still_skull(reference, effect.unit.points)
+        return shifts * _proportions(self.own.points, reference)
+
+    @property
+    def _turned(self) -> float:
+        """From 0 to 1. A flat picture stands less warping of a head that is turned far."""
+        return float(ramp(landmarks.yaw(self.own.points).abs(), 0.45, 1.05))
+
+    def _reshape(self, plan: Plan, effect: Effect) -> None:
+        points, shifts = self.own.points, self._shifts(effect)
+        taken = limited(effect.distance, _LIMIT - effect.position)
+        # Neighbours that move far must move together, or the outline kinks.
+        reach = (1.1 * taken * shifts.norm(dim=1).max()).clamp(1e-3, 0.15)
+        shifts = (torch.cdist(points, points) / reach).square().neg().softmax(1) @ shifts
+        plan.points += (
+            limited(taken, 0.36 * (1 - 0.6 * self._turned) / _strain(points, shifts)) * shifts
+        )
+
+    def _expression(self, plan: Plan, effect: Effect) -> None:
+        unit, shifts, parting = effect.unit, self._shifts(effect), mouth.gaps(effect.unit.points)
+        opens = bool(parting.mean() > 0)
+        # Most training faces smile, so a straight face is further from the average than a grin.
+        gain, limit = 1.4, 1.5
+        if not opens:
+            # A broad smile leaves its cheeks behind, so it needs to go further still.
+            gain, limit = 1.5, 1.7 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
+        taken = limited(gain * effect.distance, limit - effect.position) * (1 - 0.2 * self._turned)
+        shifts[landmarks.NOSTRILS, 0] *= 0.6
+        if not opens:
+            # A mouth narrower than a straight one pouts.
+            old, new = (
+                mouth.width((self.own.points + n * shifts)[landmarks.LIPS]) for n in (0, taken)
+            )
+            least = (
+                0.86
+                * mouth.width(self.painter.usual.points[landmarks.LIPS])
+                * (1 - 0.2 * self._turned)
+            )
+            shifts[:, 0] *= ((old - least) / (old - new + 1e-6)).clamp(0.1, 1)
+        plan.points += taken * shifts
+
+        # The mouth ends about as open and as curved as that of others who go as far.
+        usual = self.painter.usual.points + (effect.position + taken) * unit.points
+        pull, after = 0.85 * min(taken / 1.5, 1), self.own.points + taken * shifts
+        wanted = torch.lerp(taken * parting, mouth.gaps(usual) - mouth.gaps(self.own.points), pull)
+        plan.gaps += wanted if bool(wanted.mean() > 0) == opens else 0
+        plan.points += (
+            0.75 * pull * mouth.bent_like(after, usual if opens else usual + 0.3 * unit.points)
+        )
+
+        # Folds are the finer part of the shading. Those that go are the face's own.
+        folds = unit.tone - masked_blur(unit.tone, self._skin, 8.0)
+        near = resized(ramp(blur(effect.size.roughness, 1.0), 0.1, 0.4), TONE.shape)
+        plan.tone += taken * near * (folds if opens else 0.55 * luma(folds))
+        if not opens:
+            plan.flattening += 0.38 * taken * ramp(blur(-unit.roughness, 1.0), 0.03, 0.2)
+
+    def _age(self, plan: Plan, effect: Effect, older: bool) -> None:
+        amount = limited(effect.distance, 2.0) / 1.4
+        if not older:
+            plan.smoothing += 0.7 * amount
+            return
+        # A child grows up before it grows old.
+        grown = float(ramp(torch.tensor(effect.position + effect.distance), -1.0, 0.8))
+        plan.wrinkles += amount * (0.45 + 0.65 * grown) * (1 - 0.5 * self._turned)
+        plan.grey += 0.65 * amount * grown
+
+    def _beard(self, plan: Plan, effect: Effect) -> None:
+        unit, size = effect.unit, effect.size.roughness
+        taken = limited(1.4 * effect.distance, 2.6 - effect.position)
+        region = ramp(size / size[self._coarse_skin].max(), 0.3, 0.75)
+        region = region * ramp(ROUGHNESS.grid()[..., 1], 0.0, 0.15)
+        if (unit.roughness * region).sum() > 0:
+            plan.stubble += 0.5 * taken * region
+            return
+        lighter = unit.tone - masked_mean(unit.tone, self._skin * (TONE.grid()[..., 1] < 0.2))
+        plan.tone += 0.7 * taken * lighter * resized(region, TONE.shape)
+        plan.smoothing += 0.5 * taken * region
+
+
+def _strain(points: Tensor, shifts: Tensor) -> float:
+    """How far these shifts stretch or squeeze the parts of a face that they distort most."""
+    points, shifts = map(landmarks.without_inner_lips, (points, shifts))
+    ratios = torch.pdist(shifts) / (torch.pdist(points) + 0.05)
+    return float(ratios.topk(10).values.mean()) + 1e-6
+
+
+def _proportions(points: Tensor, reference: Tensor) -> Tensor:
+    """How much wider and taller than the reference's a face is, around each of its landmarks."""
+
+    def extents(x: Tensor) -> Tensor:
+        middle = (x[landmarks.PHILTRUM] + x[landmarks.NOSE_BRIDGE]) / 2
+        left, right = (x[landmarks.LEFT_JAW, 0], x[landmarks.RIGHT_JAW, 0])
+        across = torch.lerp(middle[0] - left, right - middle[0], ramp(reference[:, 0], -0.1, 0.1))
+        down = x[landmarks.CHIN, 1] - x[landmarks.NOSE_BRIDGE, 1]
+        return torch.stack((across, down.expand_as(across)), 1)
+
+    return (extents(points) / extents(reference)).clamp(0.25, 1.1)
+
+
+def _on_still_skull(points: Tensor, shifts: Tensor) -> Tensor:
+    """Alignment holds the eyes and mouth in place, but in a photo it is the head that stays."""
+    z, moves = (torch.view_as_complex(x.clone()) for x in (points, shifts))
+    terms = torch.stack((z, torch.ones_like(z)), 1)
+    similarity = torch.linalg.pinv(terms[landmarks.SKULL]) @ moves[landmarks.SKULL]
+    return torch.view_as_real(moves - terms @ similarity)

@@ -1,0 +1,79 @@
+"""Changing the skin's tone, smoothing it, and giving it an example's wrinkles or beard."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from latentia.faces.filters import blur, luma, ramp, resized
+from latentia.faces.landmarks import without_inner_lips
+from latentia.faces.painter.appearance import (
+    FLARE,
+    SKIN,
+    TEXTURE_LEVELS,
+    TEXTURE_SIGMA,
+    bare_skin,
+    texture,
+)
+from latentia.faces.painter.model import Painter
+from latentia.faces.painter.plan import Plan
+from latentia.faces.parsing import FACE, ParsedFace
+from latentia.faces.spline import warped_grid
+
+# A crease darkens red least.
+_CREASE = torch.tensor([0.88, 1.04, 1.1])[:, None, None]
+
+
+class Skin:
+    """One face's skin, and its correspondence with the reference face's."""
+
+    def __init__(self, painter: Painter, face: ParsedFace) -> None:
+        knots, goals = map(without_inner_lips, (face.points, painter.reference))
+        self.face, self.places = face, warped_grid(FACE, knots, goals)
+        self.mask = bare_skin(face.points, FACE) * face.visible * (1 - face.frames)
+        softness = face.blur_to_match()
+        self.wrinkles, self.beard = (
+            blur(examples[face.choice(len(examples)), None] / TEXTURE_LEVELS, softness)
+            for examples in (painter.wrinkles, painter.beards)
+        )
+
+    @cached_property
+    def _removable(self) -> tuple[Tensor, Tensor]:
+        """The skin's texture, then its folds too. Each channel has its own, redness included."""
+        fine, broad = (texture(self.face.pixels, self.mask, x) for x in (TEXTURE_SIGMA, 13.0))
+        # Some grain stays, or smoothed skin would look like plastic.
+        limit = 2.5 * self.face.grain / float(luma(self.face.skin_colour) + FLARE)
+        grain = (fine - blur(fine, 1.2)).clamp(-limit, limit)
+        return fine - 0.8 * grain, broad - grain
+
+    def gain(self, plan: Plan) -> Tensor:
+        """The logarithm of what each pixel of `FACE` is multiplied by."""
+        gain = SKIN.sample(plan.tone, self.places) * self.mask
+        if plan.smoothing.any() or plan.flattening.any():
+            shares = torch.cat((plan.smoothing, plan.flattening)).clamp_max(0.85)
+            smoothing, flattening = SKIN.sample(shares, self.places)
+            fine, broad = self._removable
+            gain = gain - smoothing * (1 - flattening) * fine - flattening * broad
+        if plan.wrinkles:
+            lines = SKIN.sample(self.wrinkles - 0.4 * self.wrinkles.relu(), self.places, "bicubic")
+            # The face's own creases deepen too.
+            own = blur(self._removable[0], 1.5).clamp(-0.2, 0.03)
+            lines = self.face.contrast**0.5 * lines * self.mask * _CREASE + 0.5 * own
+            gain = gain + min(plan.wrinkles, 1.25) * lines
+        if plan.stubble.any():
+            gain = gain + self._beard(plan.stubble.clamp_max(1.2))
+        return gain
+
+    def _beard(self, density: Tensor) -> Tensor:
+        # A texture is lighter as often as it is darker, but hairs only darken.
+        hairs = (
+            1.2 * self.beard - 2.6 * blur(self.beard**2, 4.0).sqrt().clamp_max(0.22)
+        ).clamp_max(0)
+        # The examples end inside their outline, and a beard goes up to it.
+        spokes = self.places - torch.tensor([0, 0.45])
+        places = self.places - 0.1 * spokes * ramp(spokes.norm(dim=2, keepdim=True), 0.2, 0.45)
+        hairs = SKIN.sample(resized(density, SKIN.shape) * hairs, places, "bicubic")
+        skin = bare_skin(self.face.points, FACE, inset=0.6) * ramp(
+            self.face.masks(FACE)[:1], 0.05, 0.4
+        )
+        return hairs * skin
