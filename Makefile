@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The folder with ffhq64_train.zip, ffhq64_test.zip and their label tables.
+# The folder with the zips of faces, such as ffhq64_train.zip, and their label tables.
 DATA ?= ../shared/data
 RUN := runs/faces64
+# More sharp, aligned faces: folders with the pictures that bundled/faces/README.md credits.
+MORE ?= runs/data/fakefaces runs/data/tpdne
 
-.PHONY: demo test lint faces64 faces64-scores studies benchmarks benchmark-gpu campaigns
+.PHONY: demo test lint face-networks faces64 faces64-scores photo-scores faces256 studies \
+	benchmarks benchmark-gpu campaigns
 
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
@@ -25,22 +28,68 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Trains the bundled model from nothing into $(RUN)/faces64.safetensors, and resumes if stopped.
+# Trains the networks of src/latentia/bundled/faces into runs/faces, and resumes if stopped.
+face-networks: runs/faces/regions.npz
+	$(BIN)/python recipes/faces/train.py lips runs/faces 3500
+	$(BIN)/python recipes/faces/train.py parser runs/faces 9000
+	$(BIN)/python recipes/faces/train.py glasses runs/faces 9000
+
+runs/faces/regions.npz: runs/faces/landmarks.npz | .venv/installed
+	$(BIN)/python recipes/faces/label_regions.py runs/faces $(DATA)/ffhq128_train.csv
+
+# Later releases of MediaPipe no longer carry their models.
+runs/faces/landmarks.npz:
+	$(PYTHON) -m venv runs/faces/mediapipe
+	runs/faces/mediapipe/bin/pip install --quiet --no-deps mediapipe==0.10.14
+	runs/faces/mediapipe/bin/pip install --quiet "numpy<2" "protobuf<5" absl-py attrs flatbuffers \
+		matplotlib opencv-python-headless==4.10.0.84
+	runs/faces/mediapipe/bin/python recipes/faces/label_landmarks.py $@ \
+		$(DATA)/omi512_train.zip $(MORE) $(DATA)/ffhq128_train.zip
+
+# Trains the bundled model from nothing into $(RUN)/painted, and resumes if stopped.
 faces64: $(RUN)/plain.safetensors
 	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/edits \
 		--model $< --config recipes/faces64/edits.toml
-	$(BIN)/latentia directions rescale $(DATA)/ffhq64_train.zip \
-		--model $(RUN)/edits --out $(RUN)/faces64.safetensors
+	$(call finish,$(RUN),$(RUN)/edits,ffhq64_train)
+
+# Gives the model $(2) the directions beard and hair_color and a painter, in the folder $(1).
+define finish
+	$(BIN)/python recipes/faces64/beards.py $(DATA)/$(3).csv $(1)/beards.csv
+	$(BIN)/latentia directions labels $(DATA)/$(3).zip --labels $(1)/beards.csv --fit beard=bearded \
+		--hold smiling --hold age --hold eyeglasses --hold yaw --model $(2) --out $(1)/beard.safetensors
+	$(BIN)/latentia directions labels $(DATA)/omi512_train.zip --aligned --labels $(DATA)/omi512_train.csv \
+		--fit hair_color --hold happy --hold age --hold gender --hold skin_color \
+		--model $(1)/beard.safetensors --out $(1)/directions.safetensors
+	$(BIN)/latentia train painter $(DATA)/omi512_train.zip --aligned \
+		--model $(1)/directions.safetensors --out $(1)/painted
+endef
 
 $(RUN)/plain.safetensors: | .venv/installed
 	$(BIN)/latentia train stylegan2 $(DATA)/ffhq64_train.zip --out $(RUN)/generator \
 		--config recipes/faces64/generator.toml --compile
 	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/encoder \
 		--model $(RUN)/generator --compile
-	$(BIN)/latentia directions labels $(DATA)/ffhq64_train.zip --labels $(DATA)/ffhq64_train.csv \
+	$(call directions,$(RUN)/encoder,$@,ffhq64_train)
+
+# Gives the model $(1) its first four directions from the set $(3), and writes it to $(2).
+define directions
+	$(BIN)/latentia directions labels $(DATA)/$(3).zip --labels $(DATA)/$(3).csv \
 		--fit smile=smiling --fit age --fit glasses=eyeglasses --fit pose=yaw \
-		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male \
-		--model $(RUN)/encoder --out $@
+		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male --model $(1) --out $(2)
+endef
+
+# The same stages at 256 px. Each resumes if stopped, and FLAGS go to each training run.
+faces256: FACES = $(DATA)/ffhq128_train.zip $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
+faces256: runs/faces256/plain.safetensors
+	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/edits \
+		--model $< --config recipes/faces64/edits.toml
+	$(call finish,runs/faces256,runs/faces256/edits,ffhq128_train)
+
+runs/faces256/plain.safetensors: | .venv/installed
+	$(BIN)/latentia train stylegan2 $(FACES) --out runs/faces256/generator \
+		--config recipes/faces256/generator.toml
+	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/encoder --model runs/faces256/generator
+	$(call directions,runs/faces256/encoder,$@,ffhq128_train)
 
 faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
@@ -48,6 +97,11 @@ faces64-scores: .venv/installed
 		--out $(RUN)/scores
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 --out $(RUN)/curves
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
+
+photo-scores: .venv/installed
+	$(BIN)/python recipes/faces64/score_photos.py faces64 $(DATA) omi512_test $(RUN)/photos
+	$(BIN)/python recipes/faces64/score_photos.py faces64 $(DATA) ffhq128_test $(RUN)/photos --last 250
+	$(BIN)/python recipes/faces64/sheet.py faces64 $(DATA)/omi512_test.zip docs/results/photos.jpg
 
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
