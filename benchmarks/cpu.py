@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
@@ -92,12 +93,18 @@ def commands():
     with TemporaryDirectory() as folder:
         Image.fromarray(data.astronaut()).save(photo := Path(folder) / "photo.jpg")
         edit = "-m", "latentia", "edit", photo, "--by", "smile=2", "--out", folder
+        grain = np.random.default_rng(0).normal(0, 3, (3000, 4000, 1))
+        large = np.array(Image.open(photo).resize((4000, 3000), box=(0, 0, 512, 384))) + grain
+        Image.fromarray(large.clip(0, 255).astype(np.uint8)).save(big := Path(folder) / "big.jpg")
+        edit_big = "-m", "latentia", "edit", big, "--by", "smile=-2", "--out"
         print("Commands")
         compare(
             {
                 "import torch": python("-c", "import torch"),
                 "--help": python("-m", "latentia", "--help"),
                 "edit": python(*edit),
+                "edit, 12 megapixels": python(*edit_big, folder),
+                "the same to JPEG": python(*edit_big, Path(folder) / "result.jpg"),
             },
             rounds=5,
         )

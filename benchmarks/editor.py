@@ -41,7 +41,7 @@ with (
             page.goto(address)
             page.locator("#photo input[type=file]").set_input_files(photo)
             page.get_by_alt_text("After").wait_for()
-            times = [page.evaluate(MOVE, (n + 1) / 10) for n in range(30)]
+            times = [page.evaluate(MOVE, -(n + 1) / 10) for n in range(30)]
             print(f"{side} px photo: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
             page.close()
     finally:

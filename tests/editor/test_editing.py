@@ -60,7 +60,9 @@ def test_a_slider_changes_the_picture_and_the_downloads_are_the_command_lines(
     slide(page, "Refinement steps", 1)
     with changing(page, AFTER):
         page.get_by_role("button", name="Refine", exact=True).click()
-    assert 0 < abs(shown(page) - plain).mean() < 5
+    assert (shown(page) == plain).all()
+    (refined,), _ = read_codes(downloaded(page, "Download the code", tmp_path), model)
+    assert 0 < (refined.latent - code.latent).norm() < 0.5 * code.latent.norm()
     with changing(page, AFTER):
         page.get_by_role("button", name="Reset", exact=True).click()
     assert (shown(page) == before).all()
@@ -166,7 +168,7 @@ def test_exploring_ends_in_a_saved_direction(editor, visit, photos, tmp_path):
         expect(page.locator("#explore-notice")).to_contain_text(answer)
     run("directions", "pca", "--count", 4, "--out", tmp_path / "pca.safetensors")
     saved = latentia.load(editor.folder / "faces64-directions.safetensors").directions
-    assert list(saved) == ["smile", "age", "glasses", "pose", "light"]
+    assert list(saved) == ["smile", "age", "glasses", "pose", "beard", "hair_color", "light"]
     typed = latentia.load(tmp_path / "pca.safetensors").directions["pc3"]
     torch.testing.assert_close(saved["light"], typed, atol=1e-3, rtol=0)
 

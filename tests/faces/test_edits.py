@@ -17,6 +17,8 @@ WHOLE = Frame(np.array([256.0, 256.0]), np.array([256.0, 0.0]))
 MOUTH, EYES, FOREHEAD = np.s_[350:415, 200:312], np.s_[222:260, 160:352], np.s_[150:190, 200:312]
 # Among the first training faces.
 STERN, BESPECTACLED, GRINNING = 0, 2, 12
+# Among the real ones.
+SINGER = 5
 
 
 @pytest.fixture(scope="module")
@@ -161,9 +163,15 @@ def test_a_covered_mouth_and_dark_glasses_are_refused_by_name(
         edited(bundled, shaded, "glasses=-2")
 
 
+def test_no_teeth_are_drawn_on_a_hand(bundled, aligned):
+    singer = aligned("ffhq1024_samples", 10)[SINGER].reduce(2)
+    with pytest.raises(CannotEdit, match="mouth is covered"):
+        edited(bundled, singer, "smile=2")
+
+
 def test_an_offset_splits_into_its_directions():
     first, second, other = torch.randn(3, 2, 50, generator=torch.Generator().manual_seed(0))
     directions = {"first": first, "second": first + second}
     steps = along_directions(2 * first - (first + second), directions)
     assert torch.allclose(torch.stack(steps), torch.stack((2 * first, -first - second)), atol=1e-5)
-    assert torch.allclose(sum(along_directions(other, directions)), other, atol=1e-5)
+    assert torch.stack(along_directions(other, directions)).equal(other[None])

@@ -55,9 +55,11 @@ def edit(
     device: Device = "auto",
 ) -> None:
     """Edit the face in each photo, at the photo's own size."""
+    from latentia.core.devices import keep_freed_memory
     from latentia.workflows.edit import edit_images
     from latentia.workflows.models import open_model, reading
 
+    keep_freed_memory()
     with terminal() as reporter:
         codec = reading(open_model(model, device), refine)
         reporter.wrote(

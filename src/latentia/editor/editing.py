@@ -105,7 +105,9 @@ class EditTab:
 
     def _refine(self, visit: Visit, steps: float) -> Changes:
         _retouch(visit).encode(reading(self.studio.model, int(steps)))
-        return {self.view: self._view(visit, "After, refined")}
+        painted = _retouch(visit).frames and self.studio.model.painter
+        caption = "After; a painter's picture stays, and only the code is refined"
+        return {self.view: self._view(visit, caption if painted else "After, refined")}
 
     def _sweep(self, visit: Visit) -> Changes:
         retouch = _retouch(visit)

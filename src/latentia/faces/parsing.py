@@ -94,15 +94,28 @@ class ParsedFace:
         return resized(FACE.sample(self.pixels, fine.grid(), outside="border"), window.shape)
 
     @cached_property
+    def _lips(self) -> tuple[Tensor, float]:
+        """Their landmarks, and the mean deviation of their heatmaps."""
+        lips = self._rough[landmarks.LIPS]
+        for _ in range(2):
+            window = LipFinder.window.at(lips.mean(0))
+            pixels = self._close_up(window)
+            (plain, mirrored), variances = trained(LipFinder)(torch.stack((pixels, pixels.flip(2))))
+            lips = window.centre + (plain + landmarks.mirrored(mirrored)) / 2
+        return lips, float(variances.sqrt().mean())
+
+    @cached_property
     def points(self) -> Tensor:
         points = self._rough.clone()
-        for _ in range(2):
-            window = LipFinder.window.at(points[landmarks.LIPS].mean(0))
-            pixels = self._close_up(window)
-            (plain, mirrored), _ = trained(LipFinder)(torch.stack((pixels, pixels.flip(2))))
-            lips = (plain + landmarks.mirrored(mirrored)) / 2
-            points[landmarks.LIPS] = window.centre + lips
+        points[landmarks.LIPS] = self._lips[0]
         return points
+
+    @cached_property
+    def mouth_is_clear(self) -> bool:
+        """A hand can pass for skin, but it leaves the lips' heatmaps wider than the usual 0.021."""
+        mouth = FACE.polygon(self.points[landmarks.OUTER_LIPS])
+        hidden = 1 - float(masked_mean(self.masks(FACE)[:1], mouth))
+        return (self._lips[1] - 0.021) / 0.005 + 2 * hidden < 1
 
     def masks(self, window: Window) -> Tensor:
         """Rough masks of the visible face and of the hair, (2, rows, columns)."""

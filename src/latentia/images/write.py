@@ -17,7 +17,7 @@ from latentia.images.read import Photo
 from latentia.images.sheet import sheet
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "PNG": {"compress_level": 3},
+    "PNG": {"compress_level": 1},
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"quality": 95},
 }

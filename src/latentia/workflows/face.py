@@ -21,13 +21,12 @@ from latentia.images.write import to_image
 
 
 def along_directions(offset: Tensor, directions: Mapping[str, Tensor]) -> list[Tensor]:
-    """`offset` as a sum of steps along the directions, and whatever is left."""
-    if not directions:
+    """`offset` as a sum of steps along the directions, or whole if it is no such sum."""
+    rows = torch.stack([*directions.values()] or [offset]).flatten(1).double()
+    steps = ((offset.flatten().double() @ torch.linalg.pinv(rows))[:, None] * rows).float()
+    if (steps.sum(0) - offset.flatten()).norm() > 1e-3 * offset.norm():
         return [offset]
-    rows = torch.stack([*directions.values()]).flatten(1).double()
-    steps = (offset.flatten().double() @ torch.linalg.pinv(rows))[:, None] * rows
-    steps = torch.cat((steps, (offset.flatten() - steps.sum(0))[None])).float()
-    return [step.view_as(offset) for step in steps if step.norm() > 1e-3 * offset.norm()]
+    return [step.view_as(offset) for step in steps if step.norm() > 1e-5 * offset.norm()]
 
 
 class FaceEdit:
@@ -52,6 +51,10 @@ class FaceEdit:
         with torch.no_grad():
             seen = self.photo.aligned(self.frame, self.model.input_size)
             return self.model.encode(to_tensor(seen)[None])
+
+    def prepare(self) -> None:
+        """Do now what would otherwise make the first edit slow."""
+        _ = self._canvas if self.model.painter else self._before
 
     def edited(self, offset: Tensor, onto: Image.Image, frame: Frame | None = None) -> Image.Image:
         """`onto`, which is the photo or an earlier edit of it, with this face moved by `offset`.

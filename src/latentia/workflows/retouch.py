@@ -62,6 +62,7 @@ class Retouch:
             self._faces[self.chosen] = FaceEdit(
                 model, self.photo, self.frames[self.chosen], self.frames
             )
+            self._faces[self.chosen].prepare()
         else:
             seen = self.photo.central(model.input_size, model.aspect)
             self._whole = model.encode(to_tensor(seen)[None])

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from latentia.errors import CannotEdit
 from latentia.faces import landmarks
 from latentia.faces.filters import blur, luma, masked_blur, masked_mean, ramp
 from latentia.faces.landmarks import LIPS
@@ -130,8 +129,6 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
         after: The edited face's landmarks.
         under: The edited face but for its mouth.
     """
-    if masked_mean(face.visible, FACE.polygon(face.points[landmarks.OUTER_LIPS])) < 0.6:
-        raise CannotEdit("its mouth is covered")
     lips = after[LIPS]
     window = MOUTH.at((lips.mean(0) / FACE.pixel).round() * FACE.pixel)
     pixels, points, light = _nearest(painter, lips, landmarks.yaw(after))

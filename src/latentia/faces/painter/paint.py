@@ -51,6 +51,8 @@ class Canvas:
         left = [step for step in steps if not self._planner.add(plan, step)]
         if len(left) < len(steps) and landmarks.yaw(face.points).abs() > _PROFILE:
             raise CannotEdit("it is in profile")
+        if (plan.gaps.any() or plan.stubble.any()) and not face.mouth_is_clear:
+            raise CannotEdit("its mouth is covered or unclear")
         change, after = glasses.taken_off(face, -plan.glasses), face.points
         if plan.tone.any() or plan.smoothing.any() or plan.stubble.any() or plan.wrinkles:
             gain = self._skin.gain(plan).exp()

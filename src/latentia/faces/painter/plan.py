@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from latentia.faces import landmarks
-from latentia.faces.filters import blur, luma, masked_blur, masked_mean, ramp, resized
+from latentia.faces.filters import blur, masked_blur, masked_mean, ramp, resized
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
 from latentia.faces.painter.effect import Effect, effect_of, limited
@@ -91,9 +91,8 @@ class Planner:
         # Neighbours that move far must move together, or the outline kinks.
         reach = (1.1 * taken * shifts.norm(dim=1).max()).clamp(1e-3, 0.15)
         shifts = (torch.cdist(points, points) / reach).square().neg().softmax(1) @ shifts
-        plan.points += (
-            limited(taken, 0.36 * (1 - 0.6 * self._turned) / _strain(points, shifts)) * shifts
-        )
+        spare = max(0.36 - 0.35 * _strain(points, plan.points), 0.1) * (1 - 0.6 * self._turned)
+        plan.points += limited(taken, spare / _strain(points, shifts)) * shifts
 
     def _expression(self, plan: Plan, effect: Effect) -> None:
         unit, shifts, parting = effect.unit, self._shifts(effect), mouth.gaps(effect.unit.points)
@@ -130,7 +129,7 @@ class Planner:
         # Folds are the finer part of the shading. Those that go are the face's own.
         folds = unit.tone - masked_blur(unit.tone, self._skin, 8.0)
         near = resized(ramp(blur(effect.size.roughness, 1.0), 0.1, 0.4), TONE.shape)
-        plan.tone += taken * near * (folds if opens else 0.55 * luma(folds))
+        plan.tone += taken * near * folds * (1 if opens else 0.45)
         if not opens:
             plan.flattening += 0.38 * taken * ramp(blur(-unit.roughness, 1.0), 0.03, 0.2)
 
@@ -140,9 +139,12 @@ class Planner:
             plan.smoothing += 0.7 * amount
             return
         # A child grows up before it grows old.
-        grown = float(ramp(torch.tensor(effect.position + effect.distance), -1.0, 0.8))
-        plan.wrinkles += amount * (0.45 + 0.65 * grown) * (1 - 0.5 * self._turned)
-        plan.grey += 0.65 * amount * grown
+        adult = float(ramp(torch.tensor(effect.position), -2.7, -1.0))
+        old = float(ramp(torch.tensor(effect.position + effect.distance), -1.0, 0.8))
+        plan.wrinkles += (
+            amount * (0.15 + 0.6 * adult + 0.4 * adult * old) * (1 - 0.5 * self._turned)
+        )
+        plan.grey += 0.65 * amount * adult * old
 
     def _beard(self, plan: Plan, effect: Effect) -> None:
         unit, size = effect.unit, effect.size.roughness
@@ -154,7 +156,7 @@ class Planner:
             return
         lighter = unit.tone - masked_mean(unit.tone, self._skin * (TONE.grid()[..., 1] < 0.2))
         plan.tone += 0.7 * taken * lighter * resized(region, TONE.shape)
-        plan.smoothing += 0.5 * taken * region
+        plan.smoothing += 0.15 * taken * region
 
 
 def _strain(points: Tensor, shifts: Tensor) -> float:
