@@ -16,9 +16,9 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from sklearn.linear_model import LogisticRegression
 
-from latentia.faces.filters import blur
 from latentia.faces.landmarks import OUTLINE
 from latentia.faces.window import square
+from latentia.images.filters import blur
 from latentia.networks.extractors import Dino
 
 # DINOv2 is slow, so only the first faces get these labels.

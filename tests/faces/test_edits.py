@@ -86,6 +86,10 @@ def test_age_lines_a_forehead_and_youth_smooths_it(bundled, photos):
     assert young < sharpness(image, FOREHEAD) < old / 1.3
 
 
+def test_shaving_leaves_a_bare_chin_nearly_as_it_is(bundled, photos):
+    assert np.abs(grey(edited(bundled, photos[3], "beard=-4")) - grey(photos[3])).max() < 8
+
+
 def test_hair_darkens_and_the_face_does_not(bundled, photos):
     image = photos[GRINNING]
     dark, light = (grey(edited(bundled, image, f"hair_color={n}")) for n in (2, -2))

@@ -8,10 +8,10 @@ fine detail fades there; it would show through as a ghost.
 
 from torch import Tensor
 
-from latentia.faces.filters import blur, masked_mean, ramp, resized
 from latentia.faces.parsing import ParsedFace, head_mask
 from latentia.faces.paste import Change
 from latentia.faces.window import square
+from latentia.images.filters import blur, masked_mean, ramp, resized
 from latentia.images.motion import displace, track
 
 _COARSE = square(64)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from latentia.faces import landmarks
-from latentia.faces.filters import blur
 from latentia.faces.window import Window
+from latentia.images.filters import blur
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ def draw(design: Glasses, points: Tensor, window: Window) -> Layers:
     shift = torch.stack((turn, design.drop + 0.12 * (own[landmarks.NOSE_TIP, 1] - 0.52)))
     across, down = x - shift[0] * (1 - 0.3 * x * x), y - shift[1]
 
+    # Each lens is a superellipse in (u, v), and `outside` about the distance from it.
     u = across.abs() - (design.width + 0.12)
     v = down + design.sweep * u * (0.3 + (down / design.height).clamp(0, 1))
     u = u * (1 + design.taper * (v / design.height).clamp(-1, 1) * (1 - 0.6 * (4 * u).tanh()))

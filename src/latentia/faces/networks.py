@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.faces import landmarks
-from latentia.faces.filters import masked_blur
 from latentia.faces.window import Window
+from latentia.images.filters import masked_blur
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

@@ -13,11 +13,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from latentia.faces import landmarks
-from latentia.faces.filters import blur, guided, luma, masked_mean, ramp, resized
 from latentia.faces.matting import matte
 from latentia.faces.networks import FaceParser, GlassesRemover, LipFinder
 from latentia.faces.window import Window
 from latentia.images.alignment import Frame, crop
+from latentia.images.filters import blur, guided, luma, masked_mean, ramp, resized
 
 Network = TypeVar("Network", bound=nn.Module)
 WEIGHTS = Path(__file__).parents[1] / "bundled" / "faces"

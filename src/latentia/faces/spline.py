@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from latentia.faces.filters import resized
 from latentia.faces.window import Window
+from latentia.images.filters import resized
 
 # The spline is evaluated at every so many pixels.
 _STRIDE = 4

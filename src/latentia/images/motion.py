@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from latentia.images.filters import blur, ramp
+
 # Motion is estimated at this side, whatever the pictures' own.
 _SIDE = 64
 
@@ -31,24 +33,9 @@ def track(before: Tensor, after: Tensor) -> Motion:
         flow = estimate_flow(before, after)
         remainder = after - displace(before, flow)
         # A broad change of tone replaces nothing.
-        marks = remainder - smooth(remainder, 4 * unit)
-        strength = smooth(marks.square().mean(1, keepdim=True), 1.5 * unit).sqrt()
+        marks = remainder - blur(remainder, 4 * unit)
+        strength = blur(marks.square().mean(1, keepdim=True), 1.5 * unit).sqrt()
     return Motion(flow, remainder, ramp(strength, 0.07, 0.16))
-
-
-def ramp(x: Tensor, low: float, high: float) -> Tensor:
-    """Rises smoothly from 0 at `low` to 1 at `high`."""
-    t = ((x - low) / (high - low)).clamp(0, 1)
-    return t * t * (3 - 2 * t)
-
-
-def smooth(x: Tensor, sigma: float) -> Tensor:
-    """A Gaussian blur of square maps, (B, C, S, S), weighted to keep constants at the edges."""
-    places = torch.arange(x.shape[-1], device=x.device)
-    weights = (-(((places[:, None] - places) / sigma) ** 2) / 2).softmax(1)
-    # Denormal weights would slow the products many times over.
-    weights = weights * (weights > 1e-8)
-    return weights @ x @ weights.T
 
 
 def sample(x: Tensor, points: Tensor) -> Tensor:
@@ -75,18 +62,18 @@ def estimate_flow(before: Tensor, after: Tensor) -> Tensor:
     """
     before, after = _resized(before, _SIDE), _resized(after, _SIDE)
     flow = before.new_zeros(len(before), 2, _SIDE, _SIDE)
-    for blur, window in ((2.0, 6.0), (1.0, 4.0), (0.5, 2.5)):
+    for sigma, window in ((2.0, 6.0), (1.0, 4.0), (0.5, 2.5)):
         # Without their local means, a change of lighting does not pass for motion.
-        source, target = (smooth(x, blur) - smooth(x, 4 * blur + 2) for x in (before, after))
+        source, target = (blur(x, sigma) - blur(x, 4 * sigma + 2) for x in (before, after))
         for _ in range(4):
             moved = displace(source, flow)
             dy, dx = torch.gradient((moved + target) / 2, dim=(2, 3))
             error = target - moved
             pairs = ((dx, dx), (dx, dy), (dy, dy), (dx, error), (dy, error), (error, error))
             products = torch.stack([(a * b).mean(1) for a, b in pairs], 1)
-            xx, xy, yy, xe, ye, ee = smooth(products, window).unbind(1)
+            xx, xy, yy, xe, ye, ee = blur(products, window).unbind(1)
             xx, yy = xx + 0.3 * ee + 1e-4, yy + 0.3 * ee + 1e-4
             step = torch.stack((yy * xe - xy * ye, xx * ye - xy * xe), 1)
             step = step / (xx * yy - xy * xy)[:, None]
-            flow = flow + smooth(step.clamp(-1, 1), 1.5) * (2 / _SIDE)
+            flow = flow + blur(step.clamp(-1, 1), 1.5) * (2 / _SIDE)
     return flow

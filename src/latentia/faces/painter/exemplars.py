@@ -7,7 +7,6 @@ from sklearn.cluster import KMeans
 from torch import Tensor
 
 from latentia.faces import landmarks
-from latentia.faces.filters import blur, masked_mean, ramp, resized
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import (
     FLARE,
@@ -19,6 +18,7 @@ from latentia.faces.painter.appearance import (
     measure,
 )
 from latentia.faces.parsing import ParsedFace
+from latentia.images.filters import blur, masked_mean, ramp, resized
 
 _MOUTHS, _BEARDS = 40, 3
 _HALVED = SKIN.resized(SKIN.columns // 2)

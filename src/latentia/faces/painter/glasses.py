@@ -8,10 +8,10 @@ from torch import Tensor
 from latentia.errors import CannotEdit
 from latentia.faces import landmarks
 from latentia.faces.eyeglasses import Glasses, draw
-from latentia.faces.filters import blur, luma, ramp
 from latentia.faces.parsing import EYES, FACE, ParsedFace
 from latentia.faces.paste import Change
 from latentia.faces.window import Window
+from latentia.images.filters import blur, luma, ramp
 
 _DESIGNS = (
     Glasses(),

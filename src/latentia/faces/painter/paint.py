@@ -8,7 +8,6 @@ from torch import Tensor
 
 from latentia.errors import CannotEdit
 from latentia.faces import landmarks
-from latentia.faces.filters import blur, ramp, resized
 from latentia.faces.painter import glasses, hair, mouth
 from latentia.faces.painter.appearance import FLARE, measure
 from latentia.faces.painter.model import Painter
@@ -17,6 +16,7 @@ from latentia.faces.painter.skin import Skin
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.paste import Change
 from latentia.faces.spline import displacement
+from latentia.images.filters import blur, ramp, resized
 
 # The nose then nearly reaches the edge of the far cheek.
 _PROFILE = 0.98
@@ -54,7 +54,7 @@ class Canvas:
         if (plan.gaps.any() or plan.stubble.any()) and not face.mouth_is_clear:
             raise CannotEdit("its mouth is covered or unclear")
         change, after = glasses.taken_off(face, -plan.glasses), face.points
-        if plan.tone.any() or plan.smoothing.any() or plan.stubble.any() or plan.wrinkles:
+        if plan.wrinkles or any(x.any() for x in (plan.tone, plan.smoothing, plan.stubble)):
             gain = self._skin.gain(plan).exp()
             change = change.then(gain, FLARE * (gain - 1))
         if plan.points.any():

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from latentia.faces import landmarks
-from latentia.faces.filters import blur, masked_blur, masked_mean, ramp, resized
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
 from latentia.faces.painter.effect import Effect, effect_of, limited
 from latentia.faces.painter.model import Painter
+from latentia.images.filters import blur, luma, masked_blur, ramp, resized
 
 # No edit takes a face further from the average one than this many deviations.
 _LIMIT = 2.0
@@ -148,14 +148,15 @@ class Planner:
 
     def _beard(self, plan: Plan, effect: Effect) -> None:
         unit, size = effect.unit, effect.size.roughness
-        taken = limited(1.4 * effect.distance, 2.6 - effect.position)
         region = ramp(size / size[self._coarse_skin].max(), 0.3, 0.75)
         region = region * ramp(ROUGHNESS.grid()[..., 1], 0.0, 0.15)
         if (unit.roughness * region).sum() > 0:
-            plan.stubble += 0.5 * taken * region
+            plan.stubble += 0.5 * limited(1.4 * effect.distance, 2.6 - effect.position) * region
             return
-        lighter = unit.tone - masked_mean(unit.tone, self._skin * (TONE.grid()[..., 1] < 0.2))
-        plan.tone += 0.7 * taken * lighter * resized(region, TONE.shape)
+        # The average face has next to no beard, and shaving leaves no face lighter than that one.
+        taken = limited(1.4 * effect.distance, -effect.position)
+        darker = luma(blur(self.painter.usual.tone - self.own.tone, 1.5)).relu()
+        plan.tone += min(0.25 * taken, 0.5) * darker * resized(region, TONE.shape)
         plan.smoothing += 0.15 * taken * region
 
 

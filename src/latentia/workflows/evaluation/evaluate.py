@@ -22,7 +22,7 @@ from latentia.workflows.framing import Framing
 from latentia.workflows.models import edit_offset, reading, suited, usable_directions
 from latentia.workflows.report import Reporter
 
-_COMPONENTS, _CODES = 4, 200
+COMPONENTS, _CODES = 4, 200
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _moves(bench: Bench, model: Decoder) -> tuple[dict[str, Tensor], dict[str, T
     if not (model.can_sample or model.directions):
         model = with_prior(bench, model, bench.images, "gaussian", _CODES)
         bench.notes.append("The edits follow the principal components of these images' codes.")
-    directions = usable_directions(model, _COMPONENTS)
+    directions = usable_directions(model, COMPONENTS)
     if not directions:
         raise LatentiaError("The model's codes do not vary. Score only --parts reconstruction.")
     edits = settings.edits or [f"{name}=2" for name in directions]

@@ -16,7 +16,7 @@ from latentia.core.devices import pick_device
 from latentia.errors import LatentiaError
 from latentia.models.autoencoder import VectorAutoencoder
 from latentia.models.first_stage import FirstStage
-from latentia.workflows.evaluation.evaluate import _COMPONENTS
+from latentia.workflows.evaluation.evaluate import COMPONENTS
 from latentia.workflows.models import edit_offset, reading
 from latentia.workflows.study.columns import expected_figures, require_columns
 from latentia.workflows.train import new_recipe
@@ -72,7 +72,7 @@ def _figures(model: Decoder, judges: Judges, trained_on: int, scored: int) -> se
     if samples and settings.prior and not isinstance(model, VectorAutoencoder | FirstStage):
         raise LatentiaError("evaluate.prior needs an AE, VAE or first stage. Leave it out.")
     directions = model.directions or {
-        f"pc{index}": torch.zeros(model.latent_shape) for index in range(_COMPONENTS)
+        f"pc{index}": torch.zeros(model.latent_shape) for index in range(COMPONENTS)
     }
     edits = settings.edits or [f"{name}=2" for name in directions]
     if codec and (settings.mask or {"round_trip", "editing"} & set(settings.parts)):

@@ -11,15 +11,17 @@ _LUMA = torch.tensor([0.299, 0.587, 0.114])[:, None, None]
 
 
 @lru_cache(64)
-def _gaussian(size: int, sigma: float) -> Tensor:
-    places = torch.arange(size)
-    weights = (-(((places[:, None] - places) / sigma) ** 2).clamp_max(60) / 2).softmax(1)
-    return weights * (weights > 1e-5)
+def _gaussian(size: int, sigma: float, device: torch.device) -> Tensor:
+    places = torch.arange(size, device=device)
+    weights = (-(((places[:, None] - places) / sigma) ** 2) / 2).softmax(1)
+    # Denormal weights would slow the products many times over.
+    return weights * (weights > 1e-8)
 
 
 def blur(x: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur that keeps constants at the edges."""
-    return _gaussian(x.shape[-2], sigma) @ x @ _gaussian(x.shape[-1], sigma).T
+    down, across = (_gaussian(size, sigma, x.device) for size in x.shape[-2:])
+    return down @ x @ across.T
 
 
 def luma(images: Tensor) -> Tensor:
