@@ -57,9 +57,9 @@ def trained_judge(data, cache):
     if not cache.exists():
         labels = {key: torch.tensor(table[c].to_numpy()).float() for key, c in COLUMNS.items()}
         torch.save(Judge(tokens_of(dino, images), labels), cache)
-    judge, known = torch.load(cache, weights_only=False), table.smiling.notna().to_numpy()
+    judge, known = torch.load(cache, weights_only=False), np.flatnonzero(table.smiling.notna())
     lips = LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
-    lips.fit(mouth_pixels(images)[known], table.smiling[known] == 1)
+    lips.fit(mouth_pixels(images)[known], table.smiling.iloc[known] == 1)
     return lambda x: judge(tokens_of(dino, x)) | {"lips": lips.predict(mouth_pixels(x))}
 
 

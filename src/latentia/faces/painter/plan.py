@@ -101,7 +101,7 @@ class Planner:
         gain, limit = 1.4, 1.5
         if not opens:
             # A broad smile leaves its cheeks behind, so it needs to go further still.
-            gain, limit = 1.5, 1.7 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
+            gain, limit = 1.7, 1.8 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
         taken = limited(gain * effect.distance, limit - effect.position) * (1 - 0.2 * self._turned)
         shifts[landmarks.NOSTRILS, 0] *= 0.6
         if not opens:
@@ -110,7 +110,7 @@ class Planner:
                 mouth.width((self.own.points + n * shifts)[landmarks.LIPS]) for n in (0, taken)
             )
             least = (
-                0.86
+                0.84
                 * mouth.width(self.painter.usual.points[landmarks.LIPS])
                 * (1 - 0.2 * self._turned)
             )
@@ -123,15 +123,15 @@ class Planner:
         wanted = torch.lerp(taken * parting, mouth.gaps(usual) - mouth.gaps(self.own.points), pull)
         plan.gaps += wanted if bool(wanted.mean() > 0) == opens else 0
         plan.points += (
-            0.75 * pull * mouth.bent_like(after, usual if opens else usual + 0.3 * unit.points)
+            0.75 * pull * mouth.bent_like(after, usual if opens else usual + 0.4 * unit.points)
         )
 
         # Folds are the finer part of the shading. Those that go are the face's own.
         folds = unit.tone - masked_blur(unit.tone, self._skin, 8.0)
         near = resized(ramp(blur(effect.size.roughness, 1.0), 0.1, 0.4), TONE.shape)
-        plan.tone += taken * near * folds * (1 if opens else 0.45)
+        plan.tone += taken * near * folds * (1 if opens else 0.55)
         if not opens:
-            plan.flattening += 0.38 * taken * ramp(blur(-unit.roughness, 1.0), 0.03, 0.2)
+            plan.flattening += 0.38 * taken * ramp(blur(-unit.roughness, 1.0), 0.03, 0.12)
 
     def _age(self, plan: Plan, effect: Effect, older: bool) -> None:
         amount = limited(effect.distance, 2.0) / 1.4
