@@ -78,7 +78,7 @@ define directions
 		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male --model $(1) --out $(2)
 endef
 
-# The same stages at 256 px. Each resumes if stopped, and FLAGS go to each training run.
+# The same stages at 256 px, not yet run at length. Each resumes if stopped, and FLAGS go to each training run.
 faces256: FACES = $(DATA)/ffhq128_train.zip $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
 faces256: runs/faces256/plain.safetensors
 	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/edits \
@@ -91,11 +91,12 @@ runs/faces256/plain.safetensors: | .venv/installed
 	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/encoder --model runs/faces256/generator
 	$(call directions,runs/faces256/encoder,$@,ffhq128_train)
 
+faces64-scores: FOUR = --by smile=2 --by age=2 --by glasses=2 --by pose=2
 faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --train $(DATA)/ffhq64_train.zip \
-		--parts reconstruction,round_trip,generation --samples 2000 --mask top=0.25 \
+		--parts reconstruction,round_trip,generation --samples 2000 --mask top=0.25 $(FOUR) \
 		--out $(RUN)/scores
-	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 --out $(RUN)/curves
+	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 $(FOUR) --out $(RUN)/curves
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
 
 photo-scores: .venv/installed

@@ -122,10 +122,10 @@ def score(model, folder, split):
                 name,
                 strength,
                 before,
-                judge(dino(decode(model, code.moved(strength * direction)))),
+                judge(dino(decode(model, code.moved(strength * model.directions[name])))),
                 labels,
             )
-            for name, direction in model.directions.items()
+            for name in COLUMNS
             for strength in (2, -2)
         },
     }
