@@ -141,6 +141,8 @@ def manipulation_loss(
                 again, w, codes, directions, strength, radius, search, search_steps
             )
             shown = generator(w + edits)
+        # torch 2.10 would reuse the weights that the search cast, which have no gradient.
+        torch.clear_autocast_cache()
         found = encoder(shown)
         if found.shape != w.shape:
             raise ValueError(f"the encoder gave {tuple(found.shape)}, not {tuple(w.shape)}")

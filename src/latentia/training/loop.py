@@ -87,7 +87,10 @@ class Trainer:
         parameters = [p for group in groups for p in group["params"]]
         names, values = list[str](), []
         for piece in images.chunk(phase.pieces):
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            # With its cache, torch 2.10 gives no gradient to weights first used without one.
+            with torch.autocast(
+                self.device.type, torch.bfloat16, self.bfloat16, cache_enabled=False
+            ):
                 terms = phase.loss(piece, self.step)
             stacked = torch.stack([term.float() for term in terms.values()])
             names += terms
