@@ -8,6 +8,8 @@ from latentia.images.filters import resized
 
 # The spline is evaluated at every so many pixels.
 _STRIDE = 4
+# It lets knots miss their goals a little, where they are crowded and disagree.
+_STIFFNESS = 3e-4
 
 
 def _basis(places: Tensor, knots: Tensor) -> Tensor:
@@ -15,15 +17,11 @@ def _basis(places: Tensor, knots: Tensor) -> Tensor:
     return torch.cat((squares * squares.log(), places, torch.ones_like(places[:, :1])), 1)
 
 
-def displacement(window: Window, knots: Tensor, goals: Tensor, stiffness: float = 3e-4) -> Tensor:
-    """How far each pixel goes, (rows, columns, 2), under a thin-plate spline (Bookstein, 1989).
-
-    Args:
-        stiffness: Lets knots miss their goals a little, where they are crowded and disagree.
-    """
+def displacement(window: Window, knots: Tensor, goals: Tensor) -> Tensor:
+    """Each pixel's shift, (rows, columns, 2), under a thin-plate spline (Bookstein, 1989)."""
     count, top = len(knots), _basis(knots.double(), knots.double())
     system = torch.cat((top, torch.cat((top[:, count:].T, top.new_zeros(3, 3)), 1)))
-    system.diagonal()[:count] += stiffness
+    system.diagonal()[:count] += _STIFFNESS
     weights = torch.linalg.solve(system, torch.cat((goals - knots, torch.zeros(3, 2))).double())
     coarse = window.resized(min(window.columns, max(window.columns // _STRIDE, 80)))
     shifts = _basis(coarse.grid().flatten(0, 1), knots) @ weights.float()

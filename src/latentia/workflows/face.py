@@ -75,8 +75,8 @@ class FaceEdit:
                 changes = self._changes(offset)
             except CannotEdit as reason:
                 raise CannotEdit(f"{self._name} cannot take this edit: {reason}.") from reason
-            if (curve := toning(self._face)) is not None:
-                changes = [toned(change, self._face, curve) for change in changes]
+            if self._toning is not None:
+                changes = [toned(change, self._face, self._toning) for change in changes]
             self._last = offset, [sparing(change, self._face, self._others) for change in changes]
         return self._last[1]
 
@@ -88,6 +88,10 @@ class FaceEdit:
             return changes
         after = self._render(self.code.moved(torch.stack(left).sum(0)))
         return [decoded_change(self._face, self._before, after), *changes]
+
+    @cached_property
+    def _toning(self) -> Tensor | None:
+        return toning(self._face)
 
     @cached_property
     def _canvas(self) -> Canvas:
