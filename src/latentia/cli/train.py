@@ -104,6 +104,9 @@ _autoencoder("vqvae2", "Train a VQ-VAE-2 and its priors.")
 def stylegan2(
     data: Images,
     out: Run,
+    model: Annotated[
+        list[str] | None, Option(help="A generator to start from. A larger --size adds layers.")
+    ] = None,
     preset: Annotated[str | None, Option(help="quick (default), small, ada or paper.")] = None,
     config: Config = None,
     size: Size = None,
@@ -120,7 +123,7 @@ def stylegan2(
 ) -> None:
     """Train a StyleGAN2 generator."""
     term = {"kind": regulariser, "weight": regulariser_weight}
-    _train("stylegan2", locals(), method={"regulariser": term})
+    _train("stylegan2", locals(), model, method={"regulariser": term})
 
 
 @app.command()

@@ -101,7 +101,11 @@ def plan_run(kind: Kind, asked: Settings, base: AnyModel | None = None) -> RunCo
         if not isinstance(base, ModelConfig):
             raise LatentiaError("An encoder needs a StyleGAN2 generator. Name one with --model.")
         return encoder_run(asked, base)
-    return generator_run(asked) if kind == "stylegan2" else autoencoder_run(kind, asked)
+    if kind == "stylegan2":
+        if base and not isinstance(base, ModelConfig):
+            raise LatentiaError("--model must name a StyleGAN2 generator to start from.")
+        return generator_run(asked, base)
+    return autoencoder_run(kind, asked)
 
 
 def autoencoder_run(kind: str, asked: Settings) -> AutoencoderRun:
@@ -150,13 +154,24 @@ def _side(size: object) -> int:
     return size
 
 
-def generator_run(asked: Settings) -> GeneratorRun:
+def generator_run(asked: Settings, base: ModelConfig | None = None) -> GeneratorRun:
     asked = dict(asked)
-    usual_size, preset = _preset(GENERATOR_PRESETS, asked.pop("preset", "quick"))
+    usual = "ada" if base and base.generator.mapping_layers else "quick"
+    usual_size, preset = _preset(GENERATOR_PRESETS, asked.pop("preset", usual))
     wanted = _read(int, asked.pop("size", None))
     if wanted is not None and (not isinstance(wanted, int) or wanted not in SIZES):
         raise LatentiaError(f"The size is {wanted}; choose one of {', '.join(map(str, SIZES))}.")
-    run = _planned(GeneratorRun, preset(wanted or usual_size), asked)
+    settings = preset(wanted or (base.size if base else usual_size))
+    if base:
+        own = base.generator
+        added = settings["generator"]["widths"][len(own.widths) :]
+        settings["generator"] = own.model_dump() | {"widths": (*own.widths, *added)}
+        settings["card"] = base.card.model_dump()
+    run = _planned(GeneratorRun, settings, asked)
+    if base and own != run.generator.model_copy(
+        update={"widths": run.generator.widths[: len(own.widths)]}
+    ):
+        raise LatentiaError("A run keeps its --model's [generator], and can only add widths.")
     _require_size(wanted, run.generator)
     return run
 

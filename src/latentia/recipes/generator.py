@@ -23,6 +23,11 @@ class GeneratorRecipe(Recipe):
         self.generator = StyleGAN2(ModelConfig(generator=run.generator, card=run.card))
         self.averaged = copy.deepcopy(self.generator).requires_grad_(False).eval()
 
+    def start_from(self, base: StyleGAN2) -> None:
+        """Take the weights of a generator of this size or a smaller one."""
+        for generator in (self.generator, self.averaged):
+            generator.load_state_dict(generator.state_dict() | base.state_dict())
+
     def finish_step(self, step: int) -> None:
         half_life = self.run.average_images / self.run.batch_size
         update_average(self.averaged, self.generator, half_life, step)

@@ -14,6 +14,7 @@ from torch.optim import Adam
 from latentia.config.training import GeneratorRun, Guided
 from latentia.core.processes import joined
 from latentia.losses import hinge_loss
+from latentia.models.stylegan2 import StyleGAN2
 from latentia.networks.critics import FeatureCritics, Guide
 from latentia.networks.mapping import GaussianMapping
 from latentia.networks.pretrained import ResNetFeatures
@@ -38,6 +39,11 @@ class GuidedRecipe(GeneratorRecipe):
         self.features = ResNetFeatures(method.perceptual_file)
         # The pixels and maps of the step's real, then made, images, for the critics' turn.
         self._seen: list[Tensor] = []
+        self._pretrained = False
+
+    def start_from(self, base: StyleGAN2) -> None:
+        super().start_from(base)
+        self._pretrained = True
 
     def phases(self) -> list[Phase]:
         method = self.method
@@ -48,10 +54,17 @@ class GuidedRecipe(GeneratorRecipe):
         critics = Adam(
             self.critics.parameters(), method.helper_learning_rate, (0.0, 0.99), fused=True
         )
-        return [
-            Phase("generator", Adam(groups, betas=(0.5, 0.99), fused=True), self._generator_loss),
+        both = Adam(groups, betas=(0.5, 0.99), fused=True)
+        start = method.critics_start if self._pretrained else 0
+        phases = [
+            Phase("generator", both, self._generator_loss, start=start),
             Phase("critics", critics, self._critic_loss, start=method.critics_start),
         ]
+        if self._pretrained:
+            # An untrained guide would teach a trained generator to draw the average image.
+            alone = Adam(self.guide.parameters(), method.helper_learning_rate, fused=True)
+            phases.append(Phase("guide", alone, self._generator_loss, stop=start))
+        return phases
 
     def speed_up(self) -> None:
         self.generator.synthesis.compile(dynamic=False)

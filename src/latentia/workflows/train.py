@@ -125,9 +125,17 @@ def new_recipe(run: RunConfig, base: Decoder | None, grey: bool) -> tuple[Recipe
         assert first is not None
         return DiffusionRecipe(run, first), inputs
     if isinstance(run, GeneratorRun):
-        if isinstance(run.method, Guided):
-            return GuidedRecipe(run, run.method), {}
-        return AdversarialRecipe(run, run.method), {}
+        method = run.method
+        recipe = (
+            GuidedRecipe(run, method)
+            if isinstance(method, Guided)
+            else AdversarialRecipe(run, method)
+        )
+        if base is None:
+            return recipe, {}
+        assert isinstance(base, Inverter | StyleGAN2)
+        recipe.start_from(start := base.generator if isinstance(base, Inverter) else base)
+        return recipe, {"generator weights": start.fingerprint()}
     assert isinstance(run, EncoderRun) and isinstance(base, Inverter | StyleGAN2)
     generator = base.generator if isinstance(base, Inverter) else base
     inputs = {"generator weights": generator.fingerprint()}
