@@ -11,21 +11,17 @@ import torch
 from timing import seconds, take_turns
 
 from latentia.analysis.diagnosis.diagnosis import Diagnosis
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.resolve import autoencoder_run
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.models.autoencoder import VectorAutoencoder
-from latentia.recipes.reconstruction import VectorRecipe
+from latentia.families.registry import new_recipe, plan_run
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 
 
 def steps(data, rounds=150):
     trainers = {}
     for kind in ("none", "greg", "gaussian", "mmd", "sigreg"):
-        run = autoencoder_run("ae", {"preset": "paper", "regulariser": {"kind": kind}})
-        model = VectorAutoencoder(AutoencoderConfig(autoencoder=run.autoencoder))
-        trainers[kind] = Trainer(VectorRecipe(run, model), data, run)
+        run = plan_run("ae", {"preset": "paper", "regulariser": {"kind": kind}})
+        trainers[kind] = Trainer(new_recipe(run), data, run)
     times = take_turns({kind: trainer.advance for kind, trainer in trainers.items()}, rounds)
     print(f"A plain step: {1000 * median(each['none'] for each in times):.1f} ms")
     for kind in list(trainers)[1:]:

@@ -17,10 +17,10 @@ from published import error, published
 from timing import compare, seconds
 
 import latentia
-from latentia.config.resolve import encoder_run
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.recipes.inversion.recipe import InversionRecipe
+from latentia.families.encoders.planning import encoder_run
+from latentia.families.registry import new_recipe
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 
 
@@ -56,7 +56,7 @@ def training(device, size, folder):
     }.items():
         run = encoder_run(usual | own, generator.config)
         torch.manual_seed(0)
-        trainers[name] = trainer = Trainer(InversionRecipe(run, generator), data, run)
+        trainers[name] = trainer = Trainer(new_recipe(run, generator), data, run)
         start, loss = seconds(trainer.advance), trainer.curves()["encoder/pixel"][0]
         print(f"  {name}: the first step takes {start:.1f} s, pixel loss {loss:.5f}")
     compare({name: trainer.advance for name, trainer in trainers.items()}, rounds=10)

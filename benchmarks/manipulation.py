@@ -10,10 +10,10 @@ from statistics import median
 from timing import take_turns
 
 import latentia
-from latentia.config.resolve import encoder_run
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.recipes.inversion.recipe import InversionRecipe
+from latentia.families.encoders.planning import encoder_run
+from latentia.families.registry import new_recipe
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 
 VARIANTS = {
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     model, steps = latentia.load("faces64"), {}
     for name, settings in VARIANTS.items():
         run = encoder_run({"fine_tune": True, "manipulation": settings}, model.config)
-        steps[name] = Trainer(InversionRecipe(run, model), data, run).advance
+        steps[name] = Trainer(new_recipe(run, model), data, run).advance
     times = take_turns(steps, rounds=7)
     print(f"A plain step: {median(each['plain'] for each in times):.2f} s")
     for name in list(VARIANTS)[1:]:

@@ -2,8 +2,8 @@
 
 import torch
 
-from latentia.config.networks import ModelConfig
-from latentia.models.build import new_model
+from latentia.families.build import new_model
+from latentia.families.registry import family
 
 WIDTHS = (512, 512, 512, 512, 512, 256, 128, 64, 32)
 
@@ -12,7 +12,9 @@ def published(kind, size=1024):
     """The generator config-f, alone or with an encoder."""
     torch.manual_seed(0)
     widths = WIDTHS[: size.bit_length() - 2]
-    config = ModelConfig(generator={"widths": widths}, encoder=kind and {"kind": kind})
+    config = family(kind or "stylegan2").config(
+        generator={"widths": widths}, encoder=kind and {"kind": kind}
+    )
     model = new_model(config).requires_grad_(False).eval()
     for parameter in model.parameters():
         # Some layers start at zero, and would hide any error before them.

@@ -15,26 +15,25 @@ from tempfile import TemporaryDirectory
 from timing import seconds
 
 from latentia import save_model
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.resolve import autoencoder_run
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.models.autoencoder import VectorAutoencoder
-from latentia.recipes.reconstruction import VectorRecipe
+from latentia.families.autoencoder.config import VectorConfig
+from latentia.families.autoencoder.model import VectorAutoencoder
+from latentia.families.registry import new_recipe, plan_run
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 
-RUN = autoencoder_run("ae", {"preset": "paper"})
+RUN = plan_run("ae", {"preset": "paper"})
 SHARD = 1000
 
 
 def autoencoder():
-    return VectorAutoencoder(AutoencoderConfig(autoencoder=RUN.autoencoder))
+    return VectorAutoencoder(VectorConfig(autoencoder=RUN.autoencoder))
 
 
 def waiting(sources):
     for name, room in (("stored", 1 << 30), ("decoded at every step", 0)):
         data = ImageSet(sources, 64, print, cache_bytes=room)
-        trainer, batch, waits = Trainer(VectorRecipe(RUN, autoencoder()), data, RUN), data.batch, []
+        trainer, batch, waits = Trainer(new_recipe(RUN), data, RUN), data.batch, []
 
         def timed(indices, batch=batch, waits=waits):
             start, images = time.perf_counter(), batch(indices)

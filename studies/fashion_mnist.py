@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from latentia.files import write_whole
+from latentia.io.files import atomic_write
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -27,7 +27,7 @@ if __name__ == "__main__":
         raw = gzip.decompress((arguments.source / f"{published}-images-idx3-ubyte.gz").read_bytes())
         images = np.frombuffer(raw, np.uint8, offset=16).reshape(-1, 28, 28)
         path = arguments.out / f"fashion_{name}.zip"
-        with write_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+        with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
             for index, image in enumerate(images):
                 with archive.open(f"{index:05}.png", "w") as entry:
                     Image.fromarray(image).save(entry, "PNG")

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from scipy import stats
 
+from latentia.analysis.diagnosis.page import draw_projection
 from latentia.analysis.diagnosis.projections import mean_greg, sparse_projections
-from latentia.images.plots import panels
-from latentia.workflows.diagnose.page import draw_projection
+from latentia.io.plots import panels
 
 SHAPES = (0.02, 0.05, 0.08, 0.1, 0.2, 0.5, 1, 5, 10)
 

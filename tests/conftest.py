@@ -9,8 +9,8 @@ from PIL import Image
 from support import tiny_model
 
 from latentia import save_model
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +46,7 @@ def faces(shared):
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("latentia.store.statistics.user_cache_path", lambda name: folder)
+    monkeypatch.setattr("latentia.metrics.statistics.user_cache_path", lambda name: folder)
 
 
 @pytest.fixture

@@ -6,13 +6,14 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from latentia.cli import app
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.latent_diffusion import KlConfig
-from latentia.config.networks import EncoderConfig, GeneratorConfig, ModelConfig
-from latentia.images.read import read_photo
-from latentia.images.sources import Source
-from latentia.models.build import new_model
+from latentia.families.build import new_model
+from latentia.families.encoders.config import InverterConfig
+from latentia.families.ldm.config import KlConfig
+from latentia.families.registry import families, family
+from latentia.io.images.read import read_photo
+from latentia.io.images.sources import Source
 
+ENCODERS = sorted(each.name for each in families() if each.encoder)
 TINY_GENERATOR = {"widths": (16, 16, 8), "latent_size": 12, "mapping_layers": 2}
 TINY_ENCODER = {
     "input_size": 32,
@@ -37,8 +38,8 @@ TINY_QUANTISED = {
 def tiny_model(seed=0, **encoder):
     """A 16 px inverter whose every weight is random, with one direction."""
     torch.manual_seed(seed)
-    config = ModelConfig(
-        generator=GeneratorConfig(**TINY_GENERATOR), encoder=EncoderConfig(**TINY_ENCODER | encoder)
+    config = InverterConfig(
+        generator=TINY_GENERATOR, encoder={"kind": "fse"} | TINY_ENCODER | encoder
     )
     model = new_model(config).requires_grad_(False).eval()
     for parameter in model.parameters():
@@ -51,7 +52,7 @@ def tiny_autoencoder(kind, grey=False):
     """The same for an autoencoder."""
     torch.manual_seed(0)
     shape = TINY_QUANTISED if kind == "vqvae2" else {"widths": (4, 8), "latent_size": 6}
-    config = AutoencoderConfig(autoencoder={"kind": kind, "size": 16, **shape}, grey=grey)
+    config = family(kind).config(autoencoder={"kind": kind, "size": 16, **shape}, grey=grey)
     model = new_model(config).requires_grad_(False).eval()
     for name, tensor in model.state_dict().items():
         if tensor.is_floating_point():

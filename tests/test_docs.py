@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from latentia.config.latent_diffusion import KlConfig
-from latentia.config.networks import ModelConfig
-from latentia.config.resolve import generator_run, plan_run
-from latentia.config.study import read_study
+from latentia.families.encoders.config import InverterConfig
+from latentia.families.ldm.config import KlConfig
+from latentia.families.registry import plan_run
+from latentia.families.stylegan2.presets import generator_run
+from latentia.studies.grid.config import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -63,7 +64,7 @@ def test_the_study_example_is_accepted(tmp_path):
 @pytest.mark.parametrize("file", STUDIES, ids=lambda file: file.stem)
 def test_every_study_is_accepted(file, setting):
     study = read_study(file, setting)[1]
-    base = ModelConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
+    base = InverterConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
     bases = {"encoder": base, "diffusion": KlConfig(first_stage={}, size=256)}
     runs = [
         plan_run(each.train, each.run, bases.get(each.train)) for each in study.variants.values()

@@ -5,7 +5,7 @@ import math
 import torch
 import torch.nn.functional as F
 
-from latentia.images.filters import blur, luma
+from latentia.networks.filters import blur, luma
 
 
 def uniform(low, high, *shape):

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 
 from latentia.faces.eyeglasses import Glasses, draw
 from latentia.faces.networks import GlassesRemover as Network
-from latentia.images.filters import blur
+from latentia.networks.filters import blur
 
 CLEAN, DRAWN, WORN = 11, 9, 1
 

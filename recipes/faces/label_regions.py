@@ -18,8 +18,8 @@ from sklearn.linear_model import LogisticRegression
 
 from latentia.faces.landmarks import OUTLINE
 from latentia.faces.window import square
-from latentia.images.filters import blur
 from latentia.networks.extractors import Dino
+from latentia.networks.filters import blur
 
 # DINOv2 is slow, so only the first faces get these labels.
 COUNT, PATCHES, SIDE = 4000, 12, 64

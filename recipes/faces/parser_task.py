@@ -7,7 +7,7 @@ from lips_task import point_loss
 
 from latentia.faces import landmarks
 from latentia.faces.networks import FaceParser as Network
-from latentia.images.alignment import Frame
+from latentia.io.images.alignment import Frame
 
 FACES, OTHERS = 20, 4
 

@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 
 from latentia.core.devices import keep_freed_memory
 from latentia.faces.landmarks import mirrored
-from latentia.files import write_whole
+from latentia.io.files import atomic_write
 
 
 class Faces:
@@ -67,7 +67,7 @@ def main(name, folder, steps):
             means = (f"{key} {total:.4f}" for key, total in totals.items())
             print(step, f"{time.process_time():.0f} s", *means, flush=True)
             totals, state = {}, network.state_dict()
-            with write_whole(checkpoint) as file:
+            with atomic_write(checkpoint) as file:
                 torch.save(
                     {"network": state, "optimizer": optimizer.state_dict(), "step": step}, file
                 )

@@ -12,8 +12,8 @@ import torch
 
 import latentia
 from latentia import Code
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.networks.extractors import Dino
 
 COLUMNS = {"smile": "smiling", "glasses": "eyeglasses", "age": "age", "pose": "yaw"}

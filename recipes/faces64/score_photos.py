@@ -18,14 +18,17 @@ from score import COLUMNS, Judge
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
+from latentia.analysis.edits import edit_offset
+from latentia.api.pipeline import Pipeline
 from latentia.core.devices import keep_freed_memory
-from latentia.errors import CannotEdit
+from latentia.core.edits import parse_edits
+from latentia.core.errors import CannotEdit
+from latentia.faces.edit import FaceEdit
 from latentia.faces.finder import FaceFinder
-from latentia.images.read import read_photo, to_tensor
-from latentia.images.sources import find_images
+from latentia.io.images.read import read_photo
+from latentia.io.images.sources import find_images
+from latentia.io.images.tensors import to_tensor
 from latentia.networks.extractors import Dino
-from latentia.workflows.face import FaceEdit
-from latentia.workflows.models import edit_offset, open_codec
 
 EDITS = ("smile=2", "smile=-2", "glasses=2", "glasses=-2", "age=2", "age=-2")
 # Left, top, right and bottom, at 512 px.
@@ -89,7 +92,7 @@ def measure(model, sources, judge):
         face, results = FaceEdit(model, photo, frame, frames), {"none": photo.image}
         for edit in EDITS:
             try:
-                results[edit] = face.edited(edit_offset(model, [edit]), photo.image)
+                results[edit] = face.edited(edit_offset(model, parse_edits([edit])), photo.image)
             except CannotEdit:
                 results[edit] = None
         images = [(x or photo.image).resize((512, 512), Image.LANCZOS) for x in results.values()]
@@ -176,5 +179,7 @@ if __name__ == "__main__":
     given.out.mkdir(parents=True, exist_ok=True)
     keep_freed_memory()
     with torch.no_grad():
-        scores = score(open_codec([given.model]), given.data, given.set, given.out, given.last)
+        scores = score(
+            Pipeline.load(given.model).codec, given.data, given.set, given.out, given.last
+        )
     print(json.dumps(scores, default=float))

@@ -1,43 +1,26 @@
-"""Turn images into codes that can be edited and sampled.
+"""Turn images into codes that can be edited, sampled and trusted.
 
-The names here load on first use, so that importing one part does not import the rest.
+`__init__.pyi` lists the public names. Each loads on first use, so `--help` needs no torch.
 """
 
+import re
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from latentia.analysis.scores.tensors import Scorer
-    from latentia.core import Code, Codec, Decoder
-    from latentia.errors import LatentiaError
-    from latentia.models.acceleration import accelerate
-    from latentia.store.load import load
-    from latentia.store.model_file import save_model
-
-__all__ = [
-    "Code",
-    "Codec",
-    "Decoder",
-    "LatentiaError",
-    "Scorer",
-    "accelerate",
-    "load",
-    "save_model",
-]
-
-_HOMES = {
-    "Code": "core",
-    "Codec": "core",
-    "Decoder": "core",
-    "LatentiaError": "errors",
-    "Scorer": "analysis.scores.tensors",
-    "accelerate": "models.acceleration",
-    "load": "store.load",
-    "save_model": "store.model_file",
-}
+__version__ = "0.3.0"
+_STUB = Path(__file__).with_suffix(".pyi").read_text("utf-8")
+_HOMES = {name: home for home, name in re.findall(r"from (\S+) import (\w+)", _STUB)}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'latentia' has no attribute {name!r}")
-    return getattr(import_module(f"latentia.{_HOMES[name]}"), name)
+    if _HOMES[name] == ".":
+        return import_module(f".{name}", __name__)
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

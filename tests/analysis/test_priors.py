@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from latentia.analysis.priors import fit_prior
-from latentia.networks.quantised import Codebook, perplexity
-from latentia.networks.token_prior import TokenPrior
+from latentia.families.vqvae2.networks import Codebook, perplexity
+from latentia.families.vqvae2.token_prior import TokenPrior
 
 
 @pytest.fixture(autouse=True)

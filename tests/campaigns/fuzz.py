@@ -25,7 +25,7 @@ from support import tiny_model
 
 import latentia
 from latentia import Code, LatentiaError
-from latentia.store.codes_file import read_codes
+from latentia.io.store.codes_file import read_codes
 
 STORED = Path(__file__).parents[1] / "store" / "format1"
 DANGERS = (

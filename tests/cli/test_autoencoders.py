@@ -5,12 +5,11 @@ import torch
 from support import TINY_QUANTISED, fill, picture, pixels, run, tiny_autoencoder
 
 import latentia
-from latentia.config.autoencoders import AutoencoderConfig
-from latentia.config.resolve import autoencoder_run
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.models.autoencoder import VectorAutoencoder
-from latentia.recipes.reconstruction import QuantisedRecipe
+from latentia.families.autoencoder.config import VectorConfig
+from latentia.families.autoencoder.model import VectorAutoencoder
+from latentia.families.registry import new_recipe, plan_run
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 
 
@@ -80,8 +79,8 @@ def test_grey_images_give_grey_samples(tmp_path, data, train):
 
 
 def test_the_paper_preset_is_appendix_b():
-    run = autoencoder_run("ae", {"preset": "paper"})
-    model = VectorAutoencoder(AutoencoderConfig(autoencoder=run.autoencoder))
+    run = plan_run("ae", {"preset": "paper"})
+    model = VectorAutoencoder(VectorConfig(autoencoder=run.autoencoder))
     convs = [m for m in model.encoder.modules() if isinstance(m, torch.nn.Conv2d)]
     assert [conv.out_channels for conv in convs] == [32, 64, 128, 256] and model.latent_shape == (
         100,
@@ -113,9 +112,9 @@ def test_another_prior_needs_no_training(tmp_path, data, train):
 
 def test_a_collapsed_level_is_reported_before_the_priors_train(data):
     settings = {"size": 16, "batch_size": 4, "prior_start": 2, "autoencoder": TINY_QUANTISED}
-    config = autoencoder_run("vqvae2", settings | {"two_stages": True})
+    config = plan_run("vqvae2", settings | {"two_stages": True})
     images = ImageSet(find_images([data]), 16, pytest.fail)
-    recipe = QuantisedRecipe(config, tiny_autoencoder("vqvae2").requires_grad_())
+    recipe = new_recipe(config)
     trainer = Trainer(recipe, images, config)
 
     def changed():

@@ -12,10 +12,9 @@ from PIL import Image
 from support import TINY_ENCODER, fill, picture, pixels, run, tiny_model
 
 import latentia
-from latentia.config.networks import ModelConfig
-from latentia.images.read import to_tensor
-from latentia.images.write import to_image
-from latentia.models.build import new_model
+from latentia.families.build import new_model
+from latentia.families.encoders.config import InverterConfig
+from latentia.io.images.tensors import to_image, to_tensor
 
 
 def names(folder):
@@ -128,7 +127,7 @@ def test_a_generator_alone_samples_but_cannot_fit_directions(tmp_path):
 
 def test_a_large_model_edits_with_no_compiler_or_gpu(tmp_path):
     shape = {"widths": (8, 8, 8, 8, 128, 8), "latent_size": 8}
-    model = new_model(ModelConfig(generator=shape, encoder=TINY_ENCODER | {"kind": "e4e"}))
+    model = new_model(InverterConfig(generator=shape, encoder=TINY_ENCODER | {"kind": "e4e"}))
     model.directions["any"] = torch.ones(model.latent_shape)
     latentia.save_model(model, tmp_path / "model.safetensors")
     edit = "edit", fill(tmp_path / "in", 1), "--aligned", "--by", "any=1", "--model", tmp_path

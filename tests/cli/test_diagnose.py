@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from support import fill, run
 
 from latentia import LatentiaError
-from latentia.store.importers.codes import read_any_codes
+from latentia.io.foreign.codes import read_any_codes
 
 CODES = np.random.default_rng(0).gamma(2, size=(60, 6)).round(4) - 1
 FRAME = pd.DataFrame(CODES)

@@ -17,7 +17,7 @@ def test_a_mistake_in_the_labels_is_found_before_any_encoding(
     tmp_path, model_file, monkeypatch, options, advice
 ):
     monkeypatch.setattr(
-        "latentia.workflows.directions.encode_sources", lambda *_, **__: pytest.fail("encoded")
+        "latentia.api.directions.encode_sources", lambda *_, **__: pytest.fail("encoded")
     )
     rows = ["0,roses,1,yes,1", "1,roses,0,no,0", "2,tulips,1,yse,0", "3,tulips,0,no,0"]
     (tmp_path / "t.csv").write_text("\n".join(["file,label,tall,wet,rare", *rows]))

@@ -11,11 +11,11 @@ from support import fill, picture, run, tiny_model
 from torch_fidelity import feature_extractor_inceptionv3 as fidelity
 
 import latentia
-from latentia.config.evaluation import Mask
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
+from latentia.metrics.config import Mask
+from latentia.metrics.paired import hide
 from latentia.networks import extractors
-from latentia.workflows.evaluation.paired import hide
 
 QUICK = ("--dino-size", 28)
 

@@ -11,10 +11,10 @@ from PIL import Image, ImageEnhance
 from support import picture, pixels, run
 
 import latentia
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.images.write import to_image
-from latentia.store.load import locate
+from latentia.families.load import locate
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
+from latentia.io.images.tensors import to_image
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 from support import fill, picture, pixels, run, tiny_model
 
 import latentia
-from latentia.images.alignment import Frame
-from latentia.workflows.framing import FacePicker
+from latentia.faces.framing import FacePicker
+from latentia.io.images.alignment import Frame
 
 # Where the stand-in detector sees a face in any picture but a blank one.
 LEFT, TOP, SIDE = 20, 10, 64

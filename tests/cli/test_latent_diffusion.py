@@ -10,9 +10,8 @@ from support import fill, picture, pixels, run, tiny_first_stage
 
 import latentia
 from latentia import Code, LatentiaError
-from latentia.images.read import to_tensor
-from latentia.images.write import to_image
-from latentia.models import first_stage
+from latentia.families.ldm import model as first_stage
+from latentia.io.images.tensors import to_image, to_tensor
 
 SD = "stabilityai/sd-vae-ft-mse"
 

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from support import fill, picture, pixels, run, tiny_first_stage, tiny_model
 
 import latentia
-from latentia.workflows import codes
+from latentia.api import batch
 
 FOREIGN = {
     "npy": lambda path: np.save(path, np.zeros((1, 6, 12), "f")),
@@ -167,8 +167,8 @@ def test_convert_makes_no_folder_of_a_files_name(tmp_path, name):
 
 def test_sigterm_leaves_the_old_file_and_no_partial_one(tmp_path):
     script = (
-        "import pathlib, signal, sys; from latentia.files import write_whole\n"
-        "with write_whole(pathlib.Path(sys.argv[1])) as file:\n"
+        "import pathlib, signal, sys; from latentia.io.files import atomic_write\n"
+        "with atomic_write(pathlib.Path(sys.argv[1])) as file:\n"
         "    file.write(b'half'), signal.raise_signal(signal.SIGTERM)"
     )
     (tmp_path / "kept").write_text("old")
@@ -185,9 +185,9 @@ def test_codes_decode_with_the_bundled_model_that_made_them(tmp_path, monkeypatc
         del models["alike"]
     for name, model in models.items():
         latentia.save_model(model, bundled.with_name(f"{name}.safetensors"))
-    for module in (codes, sys.modules["latentia.store.load"]):
+    for module in (batch, sys.modules["latentia.families.load"]):
         monkeypatch.setattr(module, "BUNDLED", bundled.parent)
-    monkeypatch.setattr(codes, "DEFAULT_MODEL", "new")
+    monkeypatch.setattr(batch, "DEFAULT_MODEL", "new")
     file = tmp_path / f"c.{suffix}"
     run("encode", fill(tmp_path / "in", 1), "--model", "old", "--out", file)
     run("decode", file, "--out", tmp_path / "found.png")

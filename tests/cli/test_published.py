@@ -11,9 +11,9 @@ from support import TINY_GENERATOR, fill, pixels, run, tiny_model
 
 import latentia
 from latentia import Code
-from latentia.config.networks import ModelConfig
-from latentia.images.write import to_image
-from latentia.models.stylegan2 import StyleGAN2
+from latentia.families.stylegan2.config import StyleGanConfig
+from latentia.families.stylegan2.model import StyleGAN2
+from latentia.io.images.tensors import to_image
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def cars(shared, tmp_path):
 def generator(tmp_path):
     """A generator whose codes have the shape of FFHQ's."""
     torch.manual_seed(1)
-    model = StyleGAN2(ModelConfig(generator={"widths": [2] * 9, "mapping_layers": 1}))
+    model = StyleGAN2(StyleGanConfig(generator={"widths": [2] * 9, "mapping_layers": 1}))
     latentia.save_model(model, tmp_path / "g.safetensors")
     return tmp_path / "g.safetensors"
 
@@ -132,7 +132,7 @@ def test_codes_never_replace_a_checkpoint(tmp_path, model_file, cars):
 
 
 def test_a_conditional_generator_draws_the_class_asked_for(tmp_path):
-    model = StyleGAN2(ModelConfig(generator=TINY_GENERATOR | {"classes": 3}))
+    model = StyleGAN2(StyleGanConfig(generator=TINY_GENERATOR | {"classes": 3}))
     latentia.save_model(model, tmp_path / "g.safetensors")
     command = ["sample", "--count", 1, "--model", tmp_path / "g.safetensors", "--out", tmp_path]
     z = torch.randn(1, 12, generator=torch.Generator().manual_seed(0))

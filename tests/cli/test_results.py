@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 from support import picture, pixels, run
 
-from latentia.images.read import Photo, read_photo
-from latentia.images.sources import Source
+from latentia.io.images.read import Photo, read_photo
+from latentia.io.images.sources import Source
 
 ARTIST, COPYRIGHT, EXIF, GPS, TAKEN = 0x013B, 0x8298, 0x8769, 0x8825, 0x9003
 
@@ -73,10 +73,10 @@ def test_the_editors_download_keeps_the_same(tmp_path, detector_weights, portrai
     import gradio as gr
 
     from latentia.editor.editing import EditTab
-    from latentia.editor.visits import Visit, Visits
-    from latentia.workflows.studio import Studio
+    from latentia.editor.sessions import Session, Sessions
+    from latentia.editor.state import EditorState
 
-    exif, visit = Image.Exif(), Visit()
+    exif, session = Image.Exif(), Session()
     (tmp_path / "upload").mkdir()
     exif.get_ifd(EXIF)[TAKEN] = "2019:07:04 12:30:00"
     exif.get_ifd(GPS)[2] = (52.0, 31.0, 0.0)
@@ -84,9 +84,9 @@ def test_the_editors_download_keeps_the_same(tmp_path, detector_weights, portrai
         upload := tmp_path / "upload" / "a.png", exif=exif.tobytes()
     )
     with gr.Blocks():
-        tab = EditTab(Studio(["faces64"], "cpu", tmp_path / "m.safetensors"), Visits())
-    tab._upload(visit, str(upload), cropped)
-    result = Image.open(io.BytesIO(visit.offers["Download the picture"].make()))
+        tab = EditTab(EditorState(["faces64"], "cpu", tmp_path / "m.safetensors"), Sessions())
+    tab._upload(session, str(upload), cropped)
+    result = Image.open(io.BytesIO(session.offers["Download the picture"].make()))
     assert result.getchannel("A").getextrema() == (0, 255)
     assert result.getexif().get_ifd(EXIF) == {TAKEN: "2019:07:04 12:30:00"}
     assert GPS not in result.getexif()

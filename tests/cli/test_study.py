@@ -9,15 +9,15 @@ from filelock import FileLock
 from scipy import stats
 from support import fill, run, tiny_autoencoder
 
-from latentia.analysis.scores.judges import Judges
-from latentia.config.evaluation import Evaluation
-from latentia.config.study import read_study
-from latentia.images.sources import find_images
-from latentia.workflows.evaluation.evaluate import evaluate_model
-from latentia.workflows.evaluation.output import figures
-from latentia.workflows.report import Reporter
-from latentia.workflows.study import runs
-from latentia.workflows.study.columns import expected_figures
+from latentia.core.reporter import Reporter
+from latentia.io.images.sources import find_images
+from latentia.metrics.config import Evaluation
+from latentia.metrics.evaluate import evaluate_model
+from latentia.metrics.judges import Judges
+from latentia.metrics.output import figures
+from latentia.studies.grid import runs
+from latentia.studies.grid.columns import expected_figures
+from latentia.studies.grid.config import read_study
 
 STUDY = """
 title = "Rates <b>"

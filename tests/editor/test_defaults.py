@@ -13,7 +13,7 @@ from support import picture, run, tiny_model
 
 from latentia import save_model
 from latentia.editor import uploads
-from latentia.editor.visits import MOST_VISITS, Visits
+from latentia.editor.sessions import MOST_SESSIONS, Sessions
 
 MARKUP = "<img src=x onerror=alert(1)> **{{7}}** ${7*7} [a](b)"
 
@@ -139,8 +139,8 @@ def test_unclaimed_uploads_are_deleted(tmp_path, monkeypatch):
 
 
 def test_the_least_active_visit_makes_room():
-    visits = Visits()
-    keys = [visits.of(x).offer("a", "a", bytes).removeprefix("files/") for x in ("busy", "idle")]
-    for n in range(MOST_VISITS - 1):
-        visits.of("busy"), visits.of(str(n))
-    assert visits.find(keys[0]) and not visits.find(keys[1])
+    sessions = Sessions()
+    keys = [sessions.of(x).offer("a", "a", bytes).removeprefix("files/") for x in ("busy", "idle")]
+    for n in range(MOST_SESSIONS - 1):
+        sessions.of("busy"), sessions.of(str(n))
+    assert sessions.find(keys[0]) and not sessions.find(keys[1])

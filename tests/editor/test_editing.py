@@ -7,7 +7,7 @@ from PIL import Image
 from support import picture, pixels, run
 
 import latentia
-from latentia.store.codes_file import read_codes
+from latentia.io.store.codes_file import read_codes
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ import pytest
 
 import latentia
 from latentia.faces.finder import FaceFinder
-from latentia.images.read import read_photo
-from latentia.images.sources import find_images
+from latentia.io.images.read import read_photo
+from latentia.io.images.sources import find_images
 
 
 @pytest.fixture(scope="session")

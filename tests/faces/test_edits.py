@@ -7,11 +7,12 @@ from PIL import Image, ImageDraw, ImageOps
 from scipy.ndimage import gaussian_filter
 from support import pixels, run
 
-from latentia.errors import CannotEdit
-from latentia.images.alignment import Frame
-from latentia.images.read import Photo
-from latentia.workflows.face import FaceEdit, along_directions
-from latentia.workflows.models import edit_offset
+from latentia.analysis.edits import edit_offset
+from latentia.core.edits import parse_edits
+from latentia.core.errors import CannotEdit
+from latentia.faces.edit import FaceEdit, along_directions
+from latentia.io.images.alignment import Frame
+from latentia.io.images.read import Photo
 
 WHOLE = Frame(np.array([256.0, 256.0]), np.array([256.0, 0.0]))
 MOUTH, EYES, FOREHEAD = np.s_[350:415, 200:312], np.s_[222:260, 160:352], np.s_[150:190, 200:312]
@@ -27,7 +28,9 @@ def photos(aligned):
 
 
 def edited(model, image, *edits, frame=WHOLE, faces=()):
-    return FaceEdit(model, Photo(image), frame, faces).edited(edit_offset(model, edits), image)
+    return FaceEdit(model, Photo(image), frame, faces).edited(
+        edit_offset(model, parse_edits(edits)), image
+    )
 
 
 def grey(image):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from latentia.images.read import read_photo
-from latentia.images.sources import find_images
+from latentia.io.images.read import read_photo
+from latentia.io.images.sources import find_images
 
 
 def largest(frames):

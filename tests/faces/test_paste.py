@@ -13,8 +13,8 @@ from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.paste import Change, paste
 from latentia.faces.spline import warped_grid
 from latentia.faces.window import square
-from latentia.images.alignment import Frame, crop
-from latentia.images.read import to_tensor
+from latentia.io.images.alignment import Frame, crop
+from latentia.io.images.tensors import to_tensor
 
 TILTED = Frame(np.array([300.0, 250.0]), np.array([160.0, 60.0]))
 

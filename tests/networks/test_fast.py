@@ -8,12 +8,12 @@ import torch.nn.functional as F
 from support import tiny_model
 
 import latentia
-from latentia.config.networks import GeneratorConfig
+from latentia.families.stylegan2.config import GeneratorConfig
+from latentia.families.stylegan2.synthesis import Synthesis
 from latentia.networks.fast import packing
 from latentia.networks.fast.conv import Conv3
 from latentia.networks.fast.packing import plain_path
 from latentia.networks.fast.winograd import Winograd, padded_width
-from latentia.networks.synthesis import Synthesis
 
 pytestmark = pytest.mark.skipif(not packing.applies([]), reason="no fast path on this processor")
 

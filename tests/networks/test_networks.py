@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torchmetrics.functional.image import lpips
 
 from latentia import LatentiaError
-from latentia.networks.mapping import GaussianMapping
+from latentia.families.stylegan2.mapping import GaussianMapping
 from latentia.networks.pretrained import Lpips, ResNetFeatures
 
 

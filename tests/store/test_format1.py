@@ -10,11 +10,11 @@ import torch
 from support import run
 
 import latentia
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
-from latentia.store.codes_file import read_codes
-from latentia.workflows.preference.poll import Poll
-from latentia.workflows.report import Reporter
+from latentia.core.reporter import Reporter
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
+from latentia.io.store.codes_file import read_codes
+from latentia.studies.preference.poll import Poll
 
 STORED = Path(__file__).parent / "format1"
 EXPECTED = dict(np.load(STORED / "expected.npz"))

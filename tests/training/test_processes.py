@@ -16,8 +16,8 @@ from support import fill, pixels, run
 from tiny_runs import KINDS, arguments, lay_out, weights
 
 import latentia
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 
 TESTS = Path(__file__).parents[1]
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"

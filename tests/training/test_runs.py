@@ -12,9 +12,9 @@ from support import fill, run, tiny_model
 from tiny_runs import KINDS, arguments, lay_out, weights
 
 import latentia
-from latentia.config.resolve import merge
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.core.settings import merge
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
 from latentia.training.order import batch_indices
 

@@ -8,11 +8,11 @@ import torch
 from support import run
 from tiny_runs import KINDS, arguments
 
-from latentia.config.training import RunConfig
 from latentia.core import processes
 from latentia.core.codec import checksum
-from latentia.images.dataset import ImageSet
-from latentia.images.sources import find_images
+from latentia.io.images.dataset import ImageSet
+from latentia.io.images.sources import find_images
+from latentia.training.config import RunConfig
 from latentia.training.loop import Trainer
 from latentia.training.recipe import Phase, Recipe
 

@@ -6,11 +6,11 @@ from math import prod
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from latentia.core import Decoder
-from latentia.errors import LatentiaError
+from latentia.core.codec import Decoder
+from latentia.core.components import principal_axes
+from latentia.core.errors import LatentiaError
 
 Values = NDArray[np.float64]
 _MOST_COMPONENTS = 256
@@ -20,16 +20,6 @@ def one_deviation(direction: Tensor, latents: Tensor) -> Tensor:
     """Rescale `direction` to the spread of `latents`, (N, ...), along it."""
     unit = direction / direction.norm()
     return unit * (latents.flatten(1) @ unit.flatten()).std()
-
-
-def principal_axes(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    """The unit axes of (N, D) as rows, and the spread along each, widest first."""
-    centred = (vectors - vectors.mean(0)).double()
-    _, singular, axes = torch.linalg.svd(centred, full_matrices=False)
-    kept = singular > 1e-4 * singular[0]
-    # An axis's sign is arbitrary, so fix it: its largest entry is positive.
-    axes = axes * axes.gather(1, axes.abs().argmax(1, keepdim=True)).sign()
-    return axes[kept].float(), (singular[kept] / (len(vectors) - 1) ** 0.5).float()
 
 
 def prior_latents(model: Decoder, count: int = 10_000) -> Tensor:
@@ -99,6 +89,8 @@ class InterFaceGan:
 
     def normal(self, name: str, values: Values) -> Values:
         """The whitened unit normal that points towards high `values`."""
+        from sklearn.svm import LinearSVC
+
         low, high = two_sides(values)
         if min(low.sum(), high.sum()) < 2:
             raise LatentiaError(f"{name} needs two or more images on each side. Label more images.")

@@ -3,13 +3,11 @@
 import warnings
 
 import torch
-from sklearn.cluster import KMeans
-from sklearn.mixture import GaussianMixture
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from latentia.analysis.moments import Moments
-from latentia.config.autoencoders import MixtureShape, PriorKind
+from latentia.core.config import MixtureShape, PriorKind
 from latentia.core.mixture import Mixture
 
 # The paper's 1,000 codes in 50 clusters. Smaller clusters hand back the training images.
@@ -37,6 +35,8 @@ def fit_prior(latents: Tensor, kind: PriorKind, components: int | None = None) -
 
 def _kmeans(codes: Tensor, count: int) -> Mixture:
     """The paper's sampler (section 4.3.1): a Gaussian for each cluster."""
+    from sklearn.cluster import KMeans
+
     clusters = KMeans(count, n_init=1, random_state=0).fit(codes.numpy())
     labels, centres = (
         torch.from_numpy(clusters.labels_),
@@ -58,6 +58,9 @@ def _of_groups(kind: PriorKind, groups: list[Tensor]) -> Mixture:
 
 
 def _gaussian_mixture(codes: Tensor, count: int) -> Mixture:
+    from sklearn.cluster import KMeans
+    from sklearn.mixture import GaussianMixture
+
     whole = Moments.of(codes)
     _, spreads, axes = torch.linalg.svd(whole.factor, full_matrices=False)
     rank = int((spreads > 1e-6 * spreads[0]).sum())

@@ -1,4 +1,4 @@
-"""The `latentia` command. Workflows are imported on use, so that `--help` needs no torch."""
+"""The `latentia` command. `latentia` loads its names on use, so `--help` needs no torch."""
 
 from typer import Typer
 

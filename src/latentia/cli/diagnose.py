@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+from latentia.api.progress import printable
 from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device, Side
-from latentia.cli.terminal import printable, terminal
+from latentia.cli.terminal import terminal
 
 app = Typer()
 
@@ -34,8 +35,8 @@ def diagnose(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a latent space is Gaussian, and how to sample it."""
-    from latentia.files import protect_inputs, require_ours
-    from latentia.workflows.diagnose.subjects import diagnose_inputs
+    from latentia.api.diagnosis import diagnose_inputs
+    from latentia.io.files import protect_inputs, require_ours
 
     page = out or (None if as_json else Path("report.html"))
     with terminal() as reporter:
@@ -56,7 +57,7 @@ def diagnose(
         if as_json:
             echo(json.dumps(first | ({"versus": others[0]} if others else {}), indent=2))
         if page:
-            from latentia.workflows.diagnose.page import write_page
+            from latentia.analysis.diagnosis.page import write_page
 
             write_page(page, subjects)
             reporter.note(f"Wrote {page}")

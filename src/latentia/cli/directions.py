@@ -1,10 +1,13 @@
 """`latentia directions`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import latentia
 from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model, OutModel
 from latentia.cli.terminal import terminal
 
@@ -14,6 +17,16 @@ app = Typer(
 )
 
 Layers = Annotated[str | None, Option(help="Move only the rows FIRST-LAST.")]
+
+
+@contextmanager
+def _adding(model: list[str], out: Path, device: str = "cpu") -> Iterator["latentia.Pipeline"]:
+    with terminal() as reporter:
+        pipe = latentia.Pipeline.load(model, device=device, progress=reporter)
+        pipe.check_save(out)
+        yield pipe
+        pipe.save(out)
+        reporter.note(f"Wrote {out}, with the directions {', '.join(pipe.directions)}")
 
 
 @app.command()
@@ -28,13 +41,9 @@ def labels(
     device: Device = "auto",
 ) -> None:
     """Fit directions to the columns of a label table (InterFaceGAN)."""
-    from latentia.workflows.directions import adding_directions, from_labels
-    from latentia.workflows.models import open_codec
-
-    with terminal() as reporter:
-        codec = open_codec(model, device)
-        with adding_directions(codec, model, out, reporter) as added:
-            added |= from_labels(data, table, fit, hold or [], codec, reporter, aligned)
+    columns = {name: column or name for name, _, column in (x.partition("=") for x in fit)}
+    with _adding(model, out, device) as pipe:
+        pipe.fit_labelled_directions(data, table, columns, hold=hold or [], aligned=aligned)
 
 
 @app.command()
@@ -48,13 +57,8 @@ def folders(
     device: Device = "auto",
 ) -> None:
     """Fit the direction from one set of images to another (InterFaceGAN)."""
-    from latentia.workflows.directions import adding_directions, from_folders
-    from latentia.workflows.models import open_codec
-
-    with terminal() as reporter:
-        codec = open_codec(model, device)
-        with adding_directions(codec, model, out, reporter) as added:
-            added |= from_folders(low, high, name, codec, reporter, aligned)
+    with _adding(model, out, device) as pipe:
+        pipe.fit_direction(name, positive=high, negative=low, aligned=aligned)
 
 
 @app.command()
@@ -66,13 +70,8 @@ def rescale(
     device: Device = "auto",
 ) -> None:
     """Make each direction one standard deviation long again, after the encoder has changed."""
-    from latentia.workflows.directions import adding_directions, rescaled
-    from latentia.workflows.models import open_codec
-
-    with terminal() as reporter:
-        codec = open_codec(model, device)
-        with adding_directions(codec, model, out, reporter) as added:
-            added |= rescaled(data, codec, reporter, aligned)
+    with _adding(model, out, device) as pipe:
+        pipe.rescale_directions(data, aligned=aligned)
 
 
 @app.command()
@@ -84,13 +83,8 @@ def pca(
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Take the principal components of the prior; needs no images (GANSpace)."""
-    from latentia.workflows.directions import adding_directions, from_pca
-    from latentia.workflows.models import open_model
-
-    with terminal() as reporter:
-        decoder = open_model(model, "cpu")
-        with adding_directions(decoder, model, out, reporter) as added:
-            added |= from_pca(decoder, count, layers, name)
+    with _adding(model, out) as pipe:
+        pipe.fit_components(count, layers=layers, name=name)
 
 
 @app.command("import")
@@ -103,10 +97,5 @@ def import_(
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Take published directions for W or W+, and scale each to one standard deviation."""
-    from latentia.workflows.directions import adding_directions, from_files
-    from latentia.workflows.models import open_model
-
-    with terminal() as reporter:
-        decoder = open_model(model, "cpu")
-        with adding_directions(decoder, model, out, reporter) as added:
-            added |= from_files(files, decoder, name, layers, count)
+    with _adding(model, out) as pipe:
+        pipe.import_directions(*files, name=name, layers=layers, count=count)

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+from latentia.api.progress import printable
 from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model
-from latentia.cli.terminal import printable, terminal
-from latentia.errors import LatentiaError
+from latentia.cli.terminal import terminal
+from latentia.core.errors import LatentiaError
 
 app = Typer()
 
@@ -45,14 +46,14 @@ def serve(
         with serving(host, port, reporter, token) as server:
             if study:
                 from latentia.editor.voting import voting_page
-                from latentia.workflows.preference.poll import Poll
+                from latentia.studies.preference.poll import Poll
 
                 server.run(voting_page(Poll(*study, votes, reporter, question)))
             else:
                 from latentia.editor.page import editor_page
-                from latentia.workflows.studio import Studio
+                from latentia.editor.state import EditorState
 
-                server.run(editor_page(Studio(model, device, out), server.visits))
+                server.run(editor_page(EditorState(model, device, out), server.sessions))
 
 
 @app.command("votes")
@@ -63,7 +64,7 @@ def votes_(
     as_json: AsJson = False,
 ) -> None:
     """Report a preference study: shares and binomial tests."""
-    from latentia.workflows.preference.results import study_results, summary
+    from latentia.studies.preference.results import study_results, summary
 
     with terminal():
         results = study_results(file)

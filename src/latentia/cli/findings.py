@@ -6,8 +6,10 @@ from typing import Annotated
 
 from typer import Option, Typer, echo
 
+import latentia
+from latentia.api.progress import printable
 from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model, Refine
-from latentia.cli.terminal import printable, terminal
+from latentia.cli.terminal import terminal
 
 app = Typer()
 
@@ -28,16 +30,15 @@ def findings(
     as_json: AsJson = False,
 ) -> None:
     """Measure how distances between codes relate to distances between images."""
-    from latentia.files import require_ours
-    from latentia.workflows.findings.measure import measure_findings, verdicts
-    from latentia.workflows.findings.page import write_page
-    from latentia.workflows.models import open_model, reading
+    from latentia.io.files import require_ours
+    from latentia.studies.findings.measure import measure_findings, verdicts
+    from latentia.studies.findings.page import write_page
 
     page = out or (None if as_json else Path("findings.html"))
     with terminal() as reporter:
         if page:
             require_ours(page)
-        codec = reading(open_model(model, device), refine)
+        codec = latentia.Pipeline.load(model, device=device, refine=refine).codec
         found = measure_findings(codec, count, seed, direction, reporter)
         facts = {key: finding.facts for key, finding in found.items()}
         echo(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, verdicts(found))))

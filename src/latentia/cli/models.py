@@ -6,8 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+import latentia
+from latentia.api.progress import printable
 from latentia.cli.options import MODEL_HELP, AsJson
-from latentia.cli.terminal import printable, terminal
+from latentia.cli.terminal import terminal
 
 app = Typer()
 
@@ -18,10 +20,9 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Show what a model holds, its directions and its licence."""
-    from latentia.workflows.models import describe, open_model
 
     with terminal():
-        facts = describe(open_model(model, "cpu"))
+        facts = latentia.Pipeline.load(model, device="cpu").info().as_dict()
         if as_json:
             echo(json.dumps(facts, indent=2))
             return
@@ -41,8 +42,7 @@ def convert(
     ] = None,
 ) -> None:
     """Save a published checkpoint in Latentia's format, or latent diffusion in diffusers'."""
-    from latentia.workflows.convert import convert_files
 
     with terminal() as reporter:
-        facts = convert_files(files, out, faces).facts()
+        facts = latentia.convert(files, out, faces=faces).facts()
         reporter.note(f"Wrote {out}: {facts['generator']}, encoder {facts['encoder'] or 'none'}")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.config import defaults
+from latentia.core import config
 
-DEFAULT_MODEL = [defaults.DEFAULT_MODEL]
+DEFAULT_MODEL = [config.DEFAULT_MODEL]
 MODEL_HELP = (
     "A bundled name, a file, a run folder or a Hugging Face name. "
     "Repeat it for published files that belong together."

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import latentia
 from latentia.cli.options import (
     DEFAULT_MODEL,
     MODEL_HELP,
@@ -22,6 +23,7 @@ from latentia.cli.options import (
     Side,
 )
 from latentia.cli.terminal import terminal
+from latentia.core.edits import parse_edits
 
 app = Typer()
 
@@ -29,10 +31,8 @@ app = Typer()
 @app.command()
 def demo(out: OutFolder = Path("demo")) -> None:
     """Edit two real portraits with the bundled model."""
-    from latentia.workflows.demo import run_demo
-
     with terminal() as reporter:
-        reporter.note(f"Wrote {run_demo(out)}")
+        reporter.note(f"Wrote {latentia.demo(out)}")
 
 
 @app.command()
@@ -56,16 +56,13 @@ def edit(
 ) -> None:
     """Edit the face in each photo, at the photo's own size."""
     from latentia.core.devices import keep_freed_memory
-    from latentia.workflows.edit import edit_images
-    from latentia.workflows.models import open_model, reading
 
     keep_freed_memory()
     with terminal() as reporter:
-        codec = reading(open_model(model, device), refine)
+        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        edits = parse_edits(by or [])
         reporter.wrote(
-            edit_images(
-                images, out, codec, by or [], reporter, aligned=aligned, face=face, format=format
-            )
+            latentia.edit_files(pipe, images, out, edits, face=face, aligned=aligned, format=format)
         )
 
 
@@ -82,16 +79,13 @@ def align(
     format: Format = None,
 ) -> None:
     """Write the crops that the model sees."""
-    from dataclasses import replace
-
-    from latentia.workflows.align import align_images
-    from latentia.workflows.framing import Framing
-    from latentia.workflows.models import open_model
-
     with terminal() as reporter:
-        framing = Framing.of(open_model(model, "cpu"), aligned)
-        framing = replace(framing, size=size or framing.size)
-        reporter.wrote(align_images(images, out, framing, reporter, face=face, format=format))
+        pipe = latentia.Pipeline.load(model, device="cpu", progress=reporter)
+        reporter.wrote(
+            latentia.align_files(
+                pipe, images, out, size=size, face=face, aligned=aligned, format=format
+            )
+        )
 
 
 @app.command()
@@ -107,12 +101,11 @@ def encode(
     fast: Fast = False,
 ) -> None:
     """Turn images into codes."""
-    from latentia.workflows.codes import encode_images
-    from latentia.workflows.models import open_model, reading
-
     with terminal(shared=True) as reporter:
-        codec = reading(open_model(model, device, fast), refine)
-        count = encode_images(images, out, codec, reporter, aligned, face, size)
+        pipe = latentia.Pipeline.load(
+            model, device=device, refine=refine, fast=fast, progress=reporter
+        )
+        count = latentia.encode_files(pipe, images, out, size=size, face=face, aligned=aligned)
         reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
 
 
@@ -130,12 +123,13 @@ def decode(
     fast: Fast = False,
 ) -> None:
     """Turn codes into images."""
-    from latentia.workflows.codes import bundled_maker, decode_codes
-    from latentia.workflows.models import open_model
+    from latentia.api.batch import bundled_maker
 
     with terminal() as reporter:
-        decoder = open_model(model or [bundled_maker(file)], device, fast)
-        reporter.wrote(decode_codes(file, out, decoder, by or [], reporter, format))
+        pipe = latentia.Pipeline.load(
+            model or bundled_maker(file), device=device, fast=fast, progress=reporter
+        )
+        reporter.wrote(latentia.decode_file(pipe, file, out, parse_edits(by or []), format=format))
 
 
 @app.command()
@@ -157,13 +151,14 @@ def sample(
     fast: Fast = False,
 ) -> None:
     """Draw new images from the model's prior."""
-    from latentia.workflows.codes import sample_images
-    from latentia.workflows.models import open_model, with_sampling
-
     with terminal(shared=True) as reporter:
-        decoder = with_sampling(open_model(model, device, fast), sampler=sampler, steps=steps)
-        paths = sample_images(count, seed, out, decoder, reporter, truncation, label, format)
-        reporter.wrote(paths)
+        pipe = latentia.Pipeline.load(model, device=device, fast=fast, progress=reporter)
+        pipe.set_sampler(sampler, steps)
+        reporter.wrote(
+            latentia.sample_files(
+                pipe, count, out, seed=seed, truncation=truncation, label=label, format=format
+            )
+        )
 
 
 @app.command()
@@ -178,12 +173,11 @@ def interpolate(
     device: Device = "auto",
 ) -> None:
     """Blend each image into the next, through their codes."""
-    from latentia.workflows.codes import interpolate_images
-    from latentia.workflows.models import open_model, reading
-
     with terminal() as reporter:
-        codec = reading(open_model(model, device), refine)
-        reporter.wrote(interpolate_images(images, out, codec, steps, reporter, aligned, format))
+        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        reporter.wrote(
+            latentia.interpolate_files(pipe, images, out, steps, aligned=aligned, format=format)
+        )
 
 
 @app.command()
@@ -202,20 +196,10 @@ def sweep(
     device: Device = "auto",
 ) -> None:
     """Show an edit from its opposite to itself, or a blend of photos, in one file."""
-    from latentia.workflows.explore import export_sweep
-    from latentia.workflows.models import open_model
-
     with terminal() as reporter:
-        export_sweep(
-            images or [],
-            out,
-            open_model(model, device),
-            by or [],
-            frames,
-            reporter,
-            seed=seed,
-            aligned=aligned,
-            face=face,
-            refine=refine,
+        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        edits = parse_edits(by or [])
+        latentia.sweep_file(
+            pipe, images or [], out, edits, frames, seed=seed, face=face, aligned=aligned
         )
         reporter.wrote([out])

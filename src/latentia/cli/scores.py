@@ -6,9 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+import latentia
+from latentia.api.progress import printable
 from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Images
-from latentia.cli.terminal import printable, terminal
-from latentia.errors import LatentiaError
+from latentia.cli.terminal import terminal
+from latentia.core.errors import LatentiaError
 
 app = Typer()
 
@@ -63,15 +65,14 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score reconstructions, round trips, edits and samples."""
-    from latentia.analysis.scores.judges import Judges
-    from latentia.config.evaluation import Evaluation
-    from latentia.config.resolve import checked, read_settings
     from latentia.core.processes import leads
-    from latentia.files import require_writable
-    from latentia.images.sources import find_images
-    from latentia.workflows.evaluation.evaluate import evaluate_model, evaluate_pictures
-    from latentia.workflows.evaluation.output import Folder, lines
-    from latentia.workflows.models import open_model
+    from latentia.core.settings import checked, read_settings
+    from latentia.io.files import require_writable
+    from latentia.io.images.sources import find_images
+    from latentia.metrics.config import Evaluation
+    from latentia.metrics.evaluate import evaluate_model, evaluate_pictures
+    from latentia.metrics.judges import Judges
+    from latentia.metrics.output import Folder, lines
 
     lists = dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
     counts = dict(samples=samples, seed=seed, limit=limit, size=size, dino_size=dino_size)
@@ -94,7 +95,7 @@ def evaluate(
         if against:
             result = evaluate_pictures(sources, real, Judges(settings), *rest)
         else:
-            decoder = open_model(model or DEFAULT_MODEL, settings.device)
+            decoder = latentia.Pipeline.load(model or DEFAULT_MODEL, device=settings.device).model
             result = evaluate_model(decoder, sources, Judges(settings), *rest)
         if not leads():
             return
@@ -118,8 +119,8 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Train and score variants over seeds. The same command resumes."""
-    from latentia.workflows.study.conduct import conduct_study
-    from latentia.workflows.study.output import markdown
+    from latentia.studies.grid.conduct import conduct_study
+    from latentia.studies.grid.output import markdown
 
     with terminal() as reporter:
         summary = conduct_study(file, out, reporter, setting, data)

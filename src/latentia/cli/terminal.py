@@ -1,38 +1,21 @@
 """Progress and messages, on standard error."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TypeVar
 
 import typer
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
 
-from latentia.errors import LatentiaError
-from latentia.workflows.report import Reporter
+from latentia.api.progress import Bars, printable
+from latentia.core.errors import LatentiaError
 
-T = TypeVar("T")
 _NO_MEMORY = "can't allocate memory|out of memory|bad_alloc"
 
 
-def printable(text: str) -> str:
-    """Names from files may hold control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-class Terminal(Reporter):
-    def __init__(self) -> None:
-        super().__init__()
-        self._console = Console(stderr=True)
-
-    def silence(self, quiet: bool) -> None:
-        self._console.quiet = quiet
-
+class Terminal(Bars):
     def note(self, message: str) -> None:
-        self._console.out(printable(message), highlight=False)
+        self.console.out(printable(message), highlight=False)
 
     def wrote(self, paths: Sequence[Path]) -> None:
         if len(paths) == 1:
@@ -41,17 +24,8 @@ class Terminal(Reporter):
             self.note(f"Wrote {len(paths)} pictures into {paths[0].parent}")
 
     def fail(self, error: LatentiaError) -> None:
-        super().fail(error)
+        self.failures.append(error)
         self.note(f"Error: {error}")
-
-    def track(self, items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        hidden = not self._console.is_terminal
-        with Progress(*columns, console=self._console, transient=True, disable=hidden) as progress:
-            task = progress.add_task(escape(printable(label)), total=total, completed=done)
-            for item in items:
-                yield item
-                progress.advance(task)
 
 
 @contextmanager
@@ -60,11 +34,11 @@ def _together(reporter: Terminal) -> Iterator[None]:
     from latentia.core import processes
 
     with processes.together():
-        reporter.silence(not processes.leads())
+        reporter.console.quiet = not processes.leads()
         try:
             yield
         finally:
-            reporter.silence(False)
+            reporter.console.quiet = False
 
 
 @contextmanager

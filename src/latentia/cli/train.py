@@ -1,15 +1,13 @@
 """`latentia train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
+import latentia
 from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, Images
 from latentia.cli.terminal import terminal
-
-if TYPE_CHECKING:
-    from latentia.config.resolve import Kind
 
 app = Typer(help="Train a model on your images. The same command resumes.", no_args_is_help=True)
 
@@ -33,30 +31,37 @@ Weight = Annotated[float | None, Option(help="The regulariser's weight.")]
 
 
 def _train(
-    kind: "Kind", options: dict[str, Any], model: list[str] | None = None, **flags: Any
+    kind: str, options: dict[str, Any], model: list[str] | None = None, **flags: Any
 ) -> None:
     """Run a command, given its `options` by name and the `flags` that are its own."""
-    from latentia.config.resolve import plan_run, read_settings
-    from latentia.files import protect_inputs
-    from latentia.images.sources import find_images
-    from latentia.training.folder import MODEL_FILE
-    from latentia.workflows.models import model_files, open_model
-    from latentia.workflows.train import train
-
-    usual = ("preset", "steps", "batch_size", "seed", "save_every", "device", "compile")
-    size, out = options["size"], options["out"]
+    usual = (
+        "preset",
+        "steps",
+        "batch_size",
+        "seed",
+        "save_every",
+        "device",
+        "compile",
+        "config",
+        "aligned",
+    )
+    size = options["size"]
     flags |= {name: options[name] for name in usual}
     flags["size"] = int(size) if size and size.isdecimal() else size
-    flags["card"] = {"faces": options.get("faces") or None}
     with terminal(shared=True) as reporter:
-        protect_inputs([out / MODEL_FILE], model_files(model or []))
-        base = open_model(model, "cpu") if model else None
-        run = plan_run(kind, read_settings(options["config"], flags), base.config if base else None)
-        sources = find_images(options["data"], reporter.fail)
-        train(sources, out, run, reporter, base, options["aligned"])
+        faces = options.get("faces", False)
+        latentia.train(
+            kind,
+            options["data"],
+            options["out"],
+            model=model,
+            faces=faces,
+            progress=reporter,
+            **flags,
+        )
 
 
-def _autoencoder(kind: "Kind", summary: str) -> None:
+def _autoencoder(kind: str, summary: str) -> None:
     @app.command(kind, help=summary)
     def command(
         data: Images,
@@ -219,8 +224,13 @@ def painter(
     aligned: Aligned = None,
 ) -> None:
     """Fit a painter to sharp faces, so that a face model's edits of photos are sharp."""
-    from latentia.workflows.models import open_codec
-    from latentia.workflows.painter import train_painter
-
     with terminal() as reporter:
-        train_painter(data, out, open_codec(model, device or "auto"), model, reporter, aligned)
+        latentia.train(
+            "painter",
+            data,
+            out,
+            model=model,
+            aligned=aligned,
+            progress=reporter,
+            device=device or "auto",
+        )

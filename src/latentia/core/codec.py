@@ -1,15 +1,55 @@
-"""What a model can do: encode, decode and sample."""
+"""Codes, and what a model can do with them: encode, decode and sample."""
+
+from __future__ import annotations
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from latentia.config.models import AnyModel
-from latentia.core.code import Code
+from latentia.core.config import ModelConfig, Settings
+from latentia.core.errors import LatentiaError
+from latentia.core.mixture import Mixture
+
+
+@dataclass(frozen=True)
+class Code:
+    """An editable latent, (B, ...), and whatever else the model keeps to restore each image."""
+
+    latent: Tensor
+    detail: Mapping[str, Tensor] = field(default_factory=dict)
+
+    def moved(self, offset: Tensor) -> Code:
+        """This code with `offset` added to the latent. The detail stays as it is."""
+        return Code(self.latent + offset.to(self.latent), self.detail)
+
+    def towards(self, other: Code, share: float) -> Code:
+        """The code `share` of the way along the straight line to `other`, detail included.
+
+        If only one of them has detail, as a photo beside a sample, it is left out.
+        """
+        shared = self.detail.items() if other.detail else ()
+        detail = {name: x.lerp(other.detail[name], share) for name, x in shared}
+        return Code(self.latent.lerp(other.latent, share), detail)
+
+    def to(self, device: torch.device | str) -> Code:
+        return Code(self.latent.to(device), {k: v.to(device) for k, v in self.detail.items()})
+
+    def __len__(self) -> int:
+        return len(self.latent)
+
+    def __getitem__(self, rows: slice) -> Code:
+        return Code(self.latent[rows], {k: v[rows] for k, v in self.detail.items()})
+
+    @staticmethod
+    def join(codes: Sequence[Code]) -> Code:
+        """One batch from several."""
+        detail = {name: torch.cat([c.detail[name] for c in codes]) for name in codes[0].detail}
+        return Code(torch.cat([code.latent for code in codes]), detail)
 
 
 class Decoder(nn.Module, ABC):
@@ -21,25 +61,56 @@ class Decoder(nn.Module, ABC):
         layered: The latent has a row for each layer, and the prior's rows are all equal.
         aspect: The images' height over their width.
         any_size: Images keep their own size, and their latents' size follows from it.
+        takes_prior: `with_prior` can give it a prior that was fitted to its codes.
+        unrefinable: Why its codes cannot be optimised, if they cannot.
     """
 
     layered = False
     aspect = 1.0
     any_size = False
+    takes_prior = False
+    unrefinable = ""
 
-    def __init__(self, config: AnyModel) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
         self.directions: dict[str, Tensor] = {}
         self.painter: dict[str, Tensor] = {}
 
-    @abstractmethod
-    def decode(self, code: Code) -> Tensor:
-        """Full-size, unclipped images."""
+    def decode(self, code: Code | Tensor) -> Tensor:
+        """Full-size, unclipped images of codes, or of latents alone."""
+        return self.synthesize(code if isinstance(code, Code) else Code(code))
+
+    def sample(
+        self,
+        count: int,
+        rng: torch.Generator | None = None,
+        truncation: float = 1.0,
+        label: int | None = None,
+    ) -> Tensor:
+        """Latents from the prior, pulled towards its mean by a `truncation` below 1.
+
+        Args:
+            rng: On the CPU; by default torch's global one.
+            label: The class, for a conditional model. By default all are equally likely.
+        """
+        rng = rng or torch.default_generator
+        if label is None:
+            return self.sample_prior(count, rng, truncation)
+        return self.sample_class(label, count, rng, truncation)
 
     @abstractmethod
-    def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
-        """Latents from the prior, pulled towards its mean by a `truncation` below 1."""
+    def synthesize(self, code: Code) -> Tensor:
+        """A family's own part of `decode`."""
+
+    @abstractmethod
+    def sample_prior(self, count: int, rng: torch.Generator, truncation: float) -> Tensor:
+        """A family's own part of `sample`."""
+
+    def sample_class(
+        self, label: int, count: int, rng: torch.Generator, truncation: float
+    ) -> Tensor:
+        raise LatentiaError(f"The model has no class {label}. `latentia info` counts them.")
 
     def skip_samples(self, count: int, rng: torch.Generator) -> None:
         """Advance `rng` as `sample` does. A prior that is slow does less."""
@@ -75,6 +146,25 @@ class Decoder(nn.Module, ABC):
     def anchored(self, code: Code) -> Code:
         """`code` as that of an unedited image, for a model whose detail tells the two apart."""
         return code
+
+    def at_size(self, size: int) -> Self:
+        """The model for squares of this side. Only one of `any_size` can change its own."""
+        if size != (self.input_size if isinstance(self, Codec) else self.size):
+            raise LatentiaError("The model reads images at one size only. Leave --size out.")
+        return self
+
+    def with_prior(self, prior: Mixture) -> Self:
+        """A copy that samples from `prior`, if the model `takes_prior`."""
+        raise NotImplementedError
+
+    def with_sampler(self, settings: Settings) -> Self:
+        """A copy with other settings of its diffusion's sampler."""
+        raise LatentiaError("Only a diffusion model has a sampler and steps. Leave them out.")
+
+    @property
+    def batch_size(self) -> int:
+        """As many images as fit comfortably in a laptop's memory."""
+        return max(1, min(64, 512**2 // self.size**2))
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ import platform
 
 import torch
 
-from latentia.errors import LatentiaError
+from latentia.core.errors import LatentiaError
 
 
 def pick_device(name: str = "auto") -> torch.device:

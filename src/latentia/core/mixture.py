@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from latentia.config.autoencoders import MixtureShape
+from latentia.core.config import MixtureShape
 
 
 class Mixture(nn.Module):

@@ -14,7 +14,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from latentia.errors import LatentiaError
+from latentia.core.errors import LatentiaError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from markupsafe import Markup
 from PIL import Image
 
-from latentia.editor.visits import Visit
-from latentia.images.write import Origin, save_sweep
+from latentia.api.pictures import Origin, save_sweep
+from latentia.editor.sessions import Session
 
 
 def message(text: object, role: str = "status") -> Markup:
@@ -32,23 +32,25 @@ def bare(image: Image.Image) -> io.BytesIO:
     return file
 
 
-def picture(visit: Visit, place: str, image: Image.Image, caption: str) -> Markup:
-    return figure(visit.offer(place, f"{place}.png", lambda: bare(image).getvalue()), caption)
+def picture(session: Session, place: str, image: Image.Image, caption: str) -> Markup:
+    return figure(session.offer(place, f"{place}.png", lambda: bare(image).getvalue()), caption)
 
 
-def download(visit: Visit, label: str, name: str, save: Callable[[Path], object]) -> Markup:
+def download(session: Session, label: str, name: str, save: Callable[[Path], object]) -> Markup:
     """A link to what `save` writes when it is clicked."""
-    address = visit.offer(label, name, lambda: _saved(name, save))
+    address = session.offer(label, name, lambda: _saved(name, save))
     return Markup('<a class="download" href="{}" download>{}</a>').format(address, label)
 
 
-def sweep_view(visit: Visit, place: str, frames: Sequence[Image.Image], origin: Origin) -> Markup:
+def sweep_view(
+    session: Session, place: str, frames: Sequence[Image.Image], origin: Origin
+) -> Markup:
     """A strip and an animation, each with its link."""
     parts = []
     for kind, suffix in (("strip", ".png"), ("animation", ".gif")):
         name = f"{place}{suffix}"
         content = _saved(name, lambda path: save_sweep(frames, path, origin))
-        address = visit.offer(name, name, lambda content=content: content)  # type: ignore[misc]
+        address = session.offer(name, name, lambda content=content: content)  # type: ignore[misc]
         html = (
             '<figure class="{1}"><img src="{0}" alt="The {1}">'
             '<a class="download" href="{0}" download>Download the {1}</a></figure>'

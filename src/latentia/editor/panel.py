@@ -6,9 +6,9 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
+from latentia.core.errors import LatentiaError
 from latentia.editor.markup import message
-from latentia.editor.visits import Visit, Visits
-from latentia.errors import LatentiaError
+from latentia.editor.sessions import Session, Sessions
 
 Changes = dict[Component, Any]
 
@@ -25,8 +25,8 @@ def drop_zone(label: str, name: str) -> gr.File:
 class Panel:
     """A group of controls, with a line for its messages."""
 
-    def __init__(self, name: str, visits: Visits) -> None:
-        self.visits, self.notice = visits, display(f"{name}-notice")
+    def __init__(self, name: str, sessions: Sessions) -> None:
+        self.sessions, self.notice = sessions, display(f"{name}-notice")
 
     def on(
         self,
@@ -38,7 +38,7 @@ class Panel:
         quick: bool = False,
         after: Changes | None = None,
     ) -> None:
-        """Call `work` with the visit and the inputs' values. Expected failures become messages.
+        """Call `work` with the session and the inputs' values. Expected failures become messages.
 
         Args:
             quick: It follows a slider, so it shows no progress.
@@ -46,9 +46,9 @@ class Panel:
         """
 
         def handle(request: gr.Request, *values: Any) -> Changes:
-            visit: Visit = self.visits.of(request.session_hash)
+            session: Session = self.sessions.of(request.session_hash)
             try:
-                changes = {self.notice: "", **work(visit, *values)}
+                changes = {self.notice: "", **work(session, *values)}
             except LatentiaError as error:
                 changes = {self.notice: message(error, "alert")}
             return changes | (after or {})

@@ -17,11 +17,11 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from latentia.core.errors import LatentiaError
+from latentia.core.extras import needs_extra
+from latentia.core.reporter import Reporter
+from latentia.editor.sessions import Sessions
 from latentia.editor.uploads import sweep
-from latentia.editor.visits import Visits
-from latentia.errors import LatentiaError
-from latentia.networks.extras import needs_extra
-from latentia.workflows.report import Reporter
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -61,7 +61,7 @@ class Server:
     uploads: Path
     reporter: Reporter
     token: str | None = None
-    visits: Visits = field(default_factory=Visits)
+    sessions: Sessions = field(default_factory=Sessions)
 
     def run(self, page: "Blocks") -> None:
         """Serve until interrupted."""
@@ -110,7 +110,7 @@ class Server:
 
         @app.get("/files/{key}")
         def file(key: str) -> Response:
-            if not (offer := self.visits.find(key)):
+            if not (offer := self.sessions.find(key)):
                 return Response("This file is gone. Go back, and make it again.", 404)
             headers = {
                 "Cache-Control": "no-store",

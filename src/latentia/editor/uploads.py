@@ -5,9 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from latentia.errors import LatentiaError
-from latentia.images.read import Photo, read_photo
-from latentia.images.sources import Source
+from latentia.api.pictures import Photo, read_upload
 
 _UNCLAIMED_SECONDS = 60
 
@@ -16,9 +14,7 @@ def take(upload: str) -> tuple[Photo, str]:
     """The photo and its name. Its file is deleted, whether or not it could be read."""
     path = Path(upload)
     try:
-        return read_photo(Source(path.name, path)), path.name
-    except LatentiaError as error:
-        raise LatentiaError(str(error).replace(str(path), path.name)) from error
+        return read_upload(path), path.name
     finally:
         with suppress(OSError):
             path.unlink()

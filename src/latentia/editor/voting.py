@@ -8,11 +8,11 @@ from typing import Any
 import gradio as gr
 from markupsafe import Markup
 
+from latentia.api.pictures import embedded
+from latentia.api.preference import Poll, Side
+from latentia.core.errors import LatentiaError
 from latentia.editor import markup
 from latentia.editor.panel import display
-from latentia.errors import LatentiaError
-from latentia.workflows.page import embedded
-from latentia.workflows.preference.poll import Poll, Side
 
 _BUTTONS: dict[Side, str] = {"left": "Left", "same": "Same", "right": "Right"}
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from latentia.faces.parsing import ParsedFace, head_mask
 from latentia.faces.paste import Change
 from latentia.faces.window import square
-from latentia.images.filters import blur, masked_mean, ramp, resized
-from latentia.images.motion import displace, track
+from latentia.networks.filters import blur, masked_mean, ramp, resized
+from latentia.networks.motion import displace, track
 
 _COARSE = square(64)
 

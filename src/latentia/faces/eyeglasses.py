@@ -10,7 +10,7 @@ from torch import Tensor
 
 from latentia.faces import landmarks
 from latentia.faces.window import Window
-from latentia.images.filters import blur
+from latentia.networks.filters import blur
 
 
 @dataclass(frozen=True)

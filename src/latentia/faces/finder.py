@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from latentia.faces.networks import FaceParser
 from latentia.faces.parsing import parse, view
-from latentia.images.alignment import Frame, Points, crop
+from latentia.io.images.alignment import Frame, Points, crop
 
 # YuNet sees faces of about 10 to 300 px, so a photo is searched at several sizes.
 _SEARCH_SIDES = (256, 768, 2048)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from latentia.images.filters import blur, guided, luma, ramp
+from latentia.networks.filters import blur, guided, luma, ramp
 
 # Brightness, two tints and texture.
 _BINS = torch.tensor([14, 9, 9, 5])

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.window import Window
-from latentia.images.filters import masked_blur
+from latentia.networks.filters import masked_blur
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

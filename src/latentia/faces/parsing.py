@@ -16,8 +16,8 @@ from latentia.faces import landmarks
 from latentia.faces.matting import matte
 from latentia.faces.networks import FaceParser, GlassesRemover, LipFinder
 from latentia.faces.window import Window
-from latentia.images.alignment import Frame, crop
-from latentia.images.filters import blur, guided, luma, masked_mean, ramp, resized
+from latentia.io.images.alignment import Frame, crop
+from latentia.networks.filters import blur, guided, luma, masked_mean, ramp, resized
 
 Network = TypeVar("Network", bound=nn.Module)
 WEIGHTS = Path(__file__).parents[1] / "bundled" / "faces"

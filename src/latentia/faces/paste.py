@@ -10,8 +10,8 @@ from PIL import Image
 from torch import Tensor
 
 from latentia.faces.window import Window
-from latentia.images.alignment import Frame
-from latentia.images.filters import blur, resized
+from latentia.io.images.alignment import Frame
+from latentia.networks.filters import blur, resized
 
 _STRIP_PIXELS = 1 << 19
 # Changes below this round to nothing, and so does a shift of this many of a window's pixels.

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from latentia.faces.parsing import ParsedFace, head_mask
 from latentia.faces.paste import Change
-from latentia.images.alignment import Frame
-from latentia.images.filters import luma, ramp
+from latentia.io.images.alignment import Frame
+from latentia.networks.filters import luma, ramp
 
 # A photo is monochrome if its brightness tells its colour to within this, which allows for JPEG.
 _MONOCHROME = 3 / 255

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from latentia.faces.window import Window
-from latentia.images.filters import resized
+from latentia.networks.filters import resized
 
 # The spline is evaluated at every so many pixels.
 _STRIDE = 4

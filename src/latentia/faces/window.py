@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from latentia.images.filters import ramp
+from latentia.networks.filters import ramp
 
 
 @dataclass(frozen=True)

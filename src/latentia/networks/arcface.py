@@ -7,9 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from latentia.config.networks import EncoderConfig
-from latentia.errors import LatentiaError, Unavailable
-from latentia.limits import require_modest_zip
+from latentia.core.errors import LatentiaError, Unavailable
+from latentia.core.limits import require_modest_zip
 from latentia.networks.backbones import Backbone, published_name
 from latentia.networks.layers import resize
 
@@ -19,7 +18,7 @@ class ArcFace(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = Backbone(EncoderConfig(kind="psp"))
+        self.backbone = Backbone()
         self.output_layer = nn.Sequential(
             nn.BatchNorm2d(512),
             nn.Identity(),

@@ -8,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from latentia.config.networks import EncoderConfig
 from latentia.networks.fast.conv import Conv3
 from latentia.networks.layers import thin
 
@@ -126,14 +125,20 @@ def stem(inputs: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequen
 class Backbone(nn.Module):
     """Returns the output of each stage, at a half of the input's size, a quarter and so on."""
 
-    def __init__(self, config: EncoderConfig, channels: int = 3, stages: int = 4) -> None:
+    def __init__(
+        self,
+        style: str = "ir-se",
+        channels: int = 3,
+        stem_width: int = 64,
+        widths: Sequence[int] = (64, 128, 256, 512),
+        depths: Sequence[int] = (3, 4, 14, 3),
+    ) -> None:
         super().__init__()
-        style = "resnet" if config.resnet else "iresnet" if config.kind == "fse" else "ir-se"
-        inputs = config.stem_width
-        self.stem = stem(channels, inputs, 7, 2) if config.resnet else stem(channels, inputs)
+        inputs, resnet = stem_width, style == "resnet"
+        self.stem = stem(channels, inputs, 7, 2) if resnet else stem(channels, inputs)
         self.stages = nn.ModuleList()
-        for width, depth in zip(config.widths[:stages], config.depths, strict=False):
-            stride = 1 if config.resnet and not self.stages else 2
+        for width, depth in zip(widths, depths, strict=False):
+            stride = 1 if resnet and not self.stages else 2
             self.stages.append(chain(partial(Unit, style), inputs, [width] * depth, stride))
             inputs = width
 

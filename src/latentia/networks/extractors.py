@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from latentia.errors import LatentiaError, Unavailable
-from latentia.networks.extras import needs_extra
+from latentia.core.errors import LatentiaError, Unavailable
+from latentia.core.extras import needs_extra
 from latentia.networks.hub import hf_hub_download
 from latentia.networks.pretrained import imagenet_scale
 

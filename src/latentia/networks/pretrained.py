@@ -6,12 +6,11 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import torch
-import torchvision
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from latentia.errors import LatentiaError, Unavailable
+from latentia.core.errors import LatentiaError, Unavailable
 from latentia.networks.hub import hf_hub_download
 
 _SETTING = "perceptual_file in the --config file"
@@ -78,6 +77,8 @@ class ResNetFeatures(Perceptual):
     """The first four maps of ResNet-18: a tenth of VGG's cost."""
 
     def __init__(self, file: str | None = None) -> None:
+        import torchvision
+
         super().__init__()
         net = torchvision.models.resnet18().eval()
         _load_weights(net, "timm/resnet18.a1_in1k", file)
@@ -101,6 +102,8 @@ class Lpips(Perceptual):
     """LPIPS 0.1 on VGG-16 (Zhang et al., 2018), with the linear heads that torchmetrics ships."""
 
     def __init__(self, file: str | None = None, option: str = _SETTING) -> None:
+        import torchvision
+
         super().__init__()
         layers = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
         _load_weights(nn.ModuleDict({"features": layers}), "timm/vgg16.tv_in1k", file, option)

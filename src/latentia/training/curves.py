@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from latentia.files import write_whole
-from latentia.images.plots import panels
+from latentia.io.files import atomic_write
+from latentia.io.plots import panels
 
 
 def save_curves(curves: Mapping[str, Mapping[int, float]], folder: Path) -> None:
-    with write_whole(folder / "curves.csv") as file:
+    with atomic_write(folder / "curves.csv") as file:
         pd.DataFrame(curves).sort_index().to_csv(file, index_label="step")
     with panels(folder / "curves.png", len(curves)) as grid:
         for axes, (name, points) in zip(grid, curves.items(), strict=True):

@@ -10,12 +10,12 @@ import torch
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from latentia.config.base import leaves
-from latentia.config.schedule import movable
-from latentia.config.training import FREE_ON_RESUME, EncoderRun, RunConfig
-from latentia.errors import LatentiaError
-from latentia.files import clear_partial_files, write_whole
-from latentia.limits import require_modest_zip
+from latentia.core.config import leaves
+from latentia.core.errors import LatentiaError
+from latentia.core.limits import require_modest_zip
+from latentia.io.files import atomic_write, clear_partial_files
+from latentia.training.config import FREE_ON_RESUME, RunConfig
+from latentia.training.schedule import movable
 from latentia.training.snapshots import Snapshots
 
 FORMAT = 1
@@ -56,15 +56,9 @@ def _read(checkpoint: Path, mmap: bool = False) -> dict[str, Any]:
 
 def _settings(state: Mapping[str, Any], kind: type[RunConfig], path: Path) -> RunConfig:
     try:
-        # Settings that the saved run did not know yet take their defaults.
-        saved = kind(**state["config"])
+        return kind.stored(state["config"])
     except ValidationError as error:
         raise _refusal(path, "another kind of model") from error
-    if isinstance(saved, EncoderRun) and "identity" not in state["config"]:
-        # Such a run took DINOv2 unless it had both.
-        network = "arcface" if saved.arcface_file and saved.card.faces else "dino"
-        return saved.model_copy(update={"identity": network})
-    return saved
 
 
 def _refusal(path: Path, change: str) -> LatentiaError:
@@ -103,7 +97,7 @@ class RunFolder:
 
     def save(self, state: dict[str, Any]) -> None:
         config = self.config.model_dump(mode="json")
-        with write_whole(self.checkpoint) as file:
+        with atomic_write(self.checkpoint) as file:
             try:
                 torch.save(
                     {"format": FORMAT, "config": config, "inputs": self.inputs, **state}, file

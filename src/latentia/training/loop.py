@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
-from latentia.config.training import RunConfig
 from latentia.core import processes
 from latentia.core.devices import has_fast_bfloat16, keep_freed_memory, pick_device
-from latentia.errors import LatentiaError
-from latentia.images.dataset import ImageSet
+from latentia.core.errors import LatentiaError
+from latentia.io.images.dataset import ImageSet
+from latentia.training.config import RunConfig
 from latentia.training.order import batch_indices, step_seed
 from latentia.training.recipe import Phase, Recipe
 from latentia.training.replicas import average_gradients, share_buffers

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from latentia.core import Codec, Decoder
-from latentia.images.dataset import ImageSet
+from latentia.core.codec import Codec, Decoder
+from latentia.io.images.dataset import ImageSet
 
 _MOST_LATENTS = 20_000
 Terms = dict[str, Tensor]
@@ -50,7 +50,14 @@ class Recipe(nn.Module, ABC):
     Whatever outlives a step must be a parameter or buffer, so that checkpoints hold it, and all
     randomness must come from torch's global generator, which the loop seeds at each step. Of
     several processes, each sees a part of the batch, and the leader's buffers count.
+
+    Attributes:
+        fingerprints: Those of the weights that it starts from, by a name that a user understands.
     """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fingerprints: dict[str, str] = {}
 
     @abstractmethod
     def phases(self) -> list[Phase]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from latentia.files import clear_partial_files, write_json, write_whole
+from latentia.io.files import atomic_write, clear_partial_files, write_json
 
 MOST = 3
 _RECORD = "snapshot.json"
@@ -54,7 +54,7 @@ class Snapshots:
         if step in kept - known.keys():
             clear_partial_files(folder := self.folder(step))
             for file in filter(Path.exists, self.files):
-                with file.open("rb") as source, write_whole(folder / file.name) as copy:
+                with file.open("rb") as source, atomic_write(folder / file.name) as copy:
                     shutil.copyfileobj(source, copy)
             # Written last, it marks the snapshot as whole.
             write_json(folder / _RECORD, {"error": error})

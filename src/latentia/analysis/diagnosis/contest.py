@@ -9,7 +9,7 @@ from torch.distributions import MultivariateNormal
 
 from latentia.analysis.diagnosis.spectrum import Spectrum, blocks
 from latentia.analysis.priors import fit_prior
-from latentia.config.autoencoders import PriorKind
+from latentia.core.config import PriorKind
 from latentia.core.mixture import Mixture
 
 # Simplest first.

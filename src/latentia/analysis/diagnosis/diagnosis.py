@@ -11,7 +11,7 @@ from latentia.analysis.diagnosis.copies import originals
 from latentia.analysis.diagnosis.mardia import LEVEL, mardia_tests, verdict
 from latentia.analysis.diagnosis.projections import mean_greg, theorem_bound
 from latentia.analysis.diagnosis.spectrum import blocks, spectrum_of
-from latentia.errors import LatentiaError
+from latentia.core.errors import LatentiaError
 
 FEWEST = 20
 _ADVICE = {

@@ -16,7 +16,7 @@ from latentia.faces.landmarks import without_inner_lips
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.spline import warped_grid
 from latentia.faces.window import Window
-from latentia.images.filters import blur, luma, masked_blur, masked_mean, ramp, resized
+from latentia.networks.filters import blur, luma, masked_blur, masked_mean, ramp, resized
 
 SKIN = Window(0.0, 0.125, 1.25, 320, 384)
 MOUTH = Window(0.0, 0.0, 0.6875, 176, 112)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 from latentia.faces import landmarks
@@ -18,7 +17,7 @@ from latentia.faces.painter.appearance import (
     measure,
 )
 from latentia.faces.parsing import ParsedFace
-from latentia.images.filters import blur, masked_mean, ramp, resized
+from latentia.networks.filters import blur, masked_mean, ramp, resized
 
 _MOUTHS, _BEARDS = 40, 3
 _HALVED = SKIN.resized(SKIN.columns // 2)
@@ -73,6 +72,8 @@ def _lip_colour(example: Example) -> Tensor:
 
 def choose_mouths(examples: list[Example]) -> list[Example]:
     """Every usual shape, from sharp, clean-shaven, grown faces in plain and even light."""
+    from sklearn.cluster import KMeans
+
     looks, faces = [x.appearance for x in examples], torch.stack([x.face for x in examples])
     skin, yaw, sharpness = (faces[:, :3] + FLARE).log(), faces[:, 3], faces[:, 4]
     heights = [x.points[landmarks.CHIN, 1] - x.points[landmarks.EYES, 1].mean() for x in looks]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from latentia.analysis.directions import principal_axes
+from latentia.core.components import principal_axes
 from latentia.faces.painter.appearance import WEIGHTS
 from latentia.faces.painter.exemplars import Example, choose_mouths, choose_textures
 from latentia.faces.painter.model import Painter

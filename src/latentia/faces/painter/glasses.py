@@ -5,13 +5,13 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from latentia.errors import CannotEdit
+from latentia.core.errors import CannotEdit
 from latentia.faces import landmarks
 from latentia.faces.eyeglasses import Glasses, draw
 from latentia.faces.parsing import EYES, FACE, ParsedFace
 from latentia.faces.paste import Change
 from latentia.faces.window import Window
-from latentia.images.filters import blur, luma, ramp
+from latentia.networks.filters import blur, luma, ramp
 
 _DESIGNS = (
     Glasses(),

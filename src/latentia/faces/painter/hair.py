@@ -6,7 +6,7 @@ from torch import Tensor
 from latentia.faces.painter.appearance import FLARE
 from latentia.faces.parsing import HEAD, ParsedFace
 from latentia.faces.paste import Change
-from latentia.images.filters import blur, luma, masked_mean, ramp
+from latentia.networks.filters import blur, luma, masked_mean, ramp
 
 # The colour of natural hair over its brightness, from brown to blond.
 _NATURAL = torch.tensor([1.2, 0.96, 0.72])[:, None, None]

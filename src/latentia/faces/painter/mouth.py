@@ -10,7 +10,7 @@ from latentia.faces.painter.model import Painter
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.spline import warped_grid
 from latentia.faces.window import Window
-from latentia.images.filters import blur, luma, masked_blur, masked_mean, ramp
+from latentia.networks.filters import blur, luma, masked_blur, masked_mean, ramp
 
 # Within the lips' 40 points, from left to right, without the corners.
 _TOP, _UPPER = torch.arange(1, 10), torch.arange(21, 30)

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from latentia.errors import CannotEdit
+from latentia.core.errors import CannotEdit
 from latentia.faces import landmarks
 from latentia.faces.painter import glasses, hair, mouth
 from latentia.faces.painter.appearance import FLARE, measure
@@ -16,7 +16,7 @@ from latentia.faces.painter.skin import Skin
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.paste import Change
 from latentia.faces.spline import displacement
-from latentia.images.filters import blur, ramp, resized
+from latentia.networks.filters import blur, ramp, resized
 
 # The nose then nearly reaches the edge of the far cheek.
 _PROFILE = 0.98

@@ -10,7 +10,7 @@ from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
 from latentia.faces.painter.effect import Effect, effect_of, limited
 from latentia.faces.painter.model import Painter
-from latentia.images.filters import blur, luma, masked_blur, ramp, resized
+from latentia.networks.filters import blur, luma, masked_blur, ramp, resized
 
 # No edit takes a face further from the average one than this many deviations.
 _LIMIT = 2.0

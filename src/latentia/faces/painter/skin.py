@@ -18,7 +18,7 @@ from latentia.faces.painter.model import Painter
 from latentia.faces.painter.plan import Plan
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.spline import warped_grid
-from latentia.images.filters import blur, luma, ramp, resized
+from latentia.networks.filters import blur, luma, ramp, resized
 
 # A crease darkens red least.
 _CREASE = torch.tensor([0.88, 1.04, 1.1])[:, None, None]

@@ -1,0 +1,30 @@
+from . import losses as losses
+from .api.batch import align_files as align_files
+from .api.batch import decode_file as decode_file
+from .api.batch import edit_files as edit_files
+from .api.batch import encode_files as encode_files
+from .api.batch import interpolate_files as interpolate_files
+from .api.batch import sample_files as sample_files
+from .api.batch import sweep_file as sweep_file
+from .api.codes import Codes as Codes
+from .api.demo import demo as demo
+from .api.diagnosis import diagnose as diagnose
+from .api.evaluation import evaluate as evaluate
+from .api.evaluation import study as study
+from .api.findings import findings as findings
+from .api.models import ModelInfo as ModelInfo
+from .api.models import convert as convert
+from .api.photo import PhotoEdit as PhotoEdit
+from .api.pipeline import Pipeline as Pipeline
+from .api.preference import votes as votes
+from .api.training import train as train
+from .core.codec import Code as Code
+from .core.codec import Codec as Codec
+from .core.codec import Decoder as Decoder
+from .core.errors import LatentiaError as LatentiaError
+from .families.load import load as load
+from .io.store.model_file import save_model as save_model
+from .metrics.tensors import Scorer as Scorer
+from .networks.acceleration import accelerate as accelerate
+
+__version__: str

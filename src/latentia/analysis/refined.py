@@ -1,0 +1,144 @@
+"""Encoding by optimisation, from an encoder's answer or with no encoder at all."""
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from latentia.core.codec import Code, Codec, Decoder, require_images
+from latentia.core.errors import LatentiaError
+from latentia.losses.manifold import Manifold, inner
+from latentia.networks.acceleration import is_accelerated
+from latentia.networks.layers import resize
+
+# One squared standard deviation of movement costs as much as this mean squared error.
+_PRICE = 1e-4
+# At equal cost, a row of W+ can leave the others this far, beside a move of all together.
+_ROW_FREEDOM = 0.3
+# The same for each value of the detail, beside the detail's own size.
+_DETAIL_FREEDOM = 300.0
+_SOLVER_STEPS = 5
+_LARGEST_SIDE = 256
+
+
+def prior_shape(model: Decoder) -> tuple[Tensor, Tensor]:
+    """The prior's mean, and a root of its covariance that acts on a latent's last axis."""
+    drawn = model.sample(4000, torch.Generator().manual_seed(0))
+    vectors = drawn[:, 0] if model.layered else drawn
+    variances, axes = torch.linalg.eigh(torch.atleast_2d(vectors.T.cov()).cpu())
+    return drawn.mean(0), (axes * variances.clamp_min(0).sqrt() @ axes.T).to(drawn)
+
+
+class Refined(Codec):
+    """`model`, with `steps` Gauss-Newton steps on each code that it gives.
+
+    Each step solves against the manifold's SᵀS + JᵀJ. Movement is measured in the prior's standard
+    deviations and has a price, which keeps a code where edits work; along the model's directions
+    it costs double. A step that does not pay is not taken. Without an encoder, codes start from
+    the prior's mean.
+    """
+
+    mean: Tensor
+    root: Tensor
+
+    def __init__(self, model: Decoder, steps: int) -> None:
+        super().__init__(model.config)
+        self.model, self.steps = model, steps
+        self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
+        self.painter = model.painter
+        for name, value in zip(("mean", "root"), prior_shape(model), strict=True):
+            self.register_buffer(name, value, persistent=False)
+
+    @property
+    def input_size(self) -> int:
+        model = self.model
+        return model.input_size if isinstance(model, Codec) else min(model.size, _LARGEST_SIDE)
+
+    @torch.no_grad()
+    def encode(self, images: Tensor) -> Code:
+        require_images(images)
+        images = resize(images.to(self.mean), self.input_size, self.aspect)
+        # The solver keeps several times as much in memory as decoding does.
+        return Code.join([self._refine(x) for x in images.split(max(1, 256**2 // self.size**2))])
+
+    def _coloured(self, steps: Tensor) -> Tensor:
+        """From standard deviations to the latent's own units. The map is symmetric."""
+        if self.layered:
+            shared = steps.mean(1, keepdim=True)
+            steps = shared * steps.shape[1] ** 0.5 + _ROW_FREEDOM * (steps - shared)
+        return steps @ self.root
+
+    def _shifted(self, start: Code, place: Tensor) -> Code:
+        sizes = [x[0].numel() for x in (start.latent, *start.detail.values())]
+        latent, *parts = place.split(sizes, 1)
+        detail = {
+            name: x + part.view_as(x) * _DETAIL_FREEDOM * inner(x, x).sqrt() / x[0].numel()
+            for (name, x), part in zip(start.detail.items(), parts, strict=True)
+        }
+        moved = start.latent + self._coloured(latent.view_as(start.latent))
+        return self.model.anchored(Code(moved, detail))
+
+    def _refine(self, images: Tensor) -> Code:
+        start, pinned = Code(self.mean.expand(len(images), *self.latent_shape)), None
+        if isinstance(self.model, Codec):
+            start = self.model.encode(images)
+        extra = sum(x[0].numel() for x in start.detail.values())
+        if isinstance(self.model, Codec) and self.directions:
+            rows = self._coloured(torch.stack([*self.directions.values()]).to(images)).flatten(1)
+            pinned = torch.nn.functional.pad(rows, (0, extra))
+        weight = (_PRICE * images[0].numel()) ** -0.5
+
+        def misfit(place: Tensor) -> Tensor:
+            made = resize(self.model.decode(self._shifted(start, place)), images.shape[-1])
+            return weight * (made - images).flatten(1)
+
+        place = images.new_zeros(len(images), prod(self.latent_shape) + extra)
+        damping = images.new_ones(len(images), 1)
+        for _ in range(self.steps):
+            here = Manifold(misfit, place, pinned)
+            slope = here.pull(here.images) + here.semantic(place) + place
+            trial = place - here.solve(slope, 1 + damping, _SOLVER_STEPS)
+            before, after = (
+                inner(error, error) + inner(x, x + here.semantic(x))
+                for error, x in ((here.images, place), (misfit(trial), trial))
+            )
+            place = torch.where(after < before, trial, place)
+            damping = torch.where(after < before, damping / 2, damping * 10)
+        return self._shifted(start, place)
+
+    def synthesize(self, code: Code) -> Tensor:
+        return self.model.decode(code)
+
+    def sample_prior(self, count: int, rng: torch.Generator, truncation: float) -> Tensor:
+        return self.model.sample(count, rng, truncation)
+
+    def decoding_state(self) -> dict[str, Tensor]:
+        return self.model.decoding_state()
+
+    def facts(self) -> dict[str, Any]:
+        return self.model.facts()
+
+    @property
+    def latent_shape(self) -> tuple[int, ...]:
+        return self.model.latent_shape
+
+    @property
+    def detail_shapes(self) -> dict[str, tuple[int, ...]]:
+        return self.model.detail_shapes
+
+
+_STEPS_WITHOUT_ENCODER = 10
+
+
+def with_refinement(model: Decoder, refine: int | None = None) -> Codec:
+    """`model` with `refine` steps of optimisation in its encoding. A bare generator needs some."""
+    if isinstance(model, Codec) and not refine:
+        return model
+    if is_accelerated(model):
+        raise LatentiaError("Refinement needs exact gradients. Leave --fast out.")
+    if refine == 0:
+        raise LatentiaError("A generator without an encoder needs --refine 1 or more.")
+    if model.unrefinable:
+        raise LatentiaError(f"{model.unrefinable} Leave --refine out.")
+    return Refined(model, refine or _STEPS_WITHOUT_ENCODER)

@@ -1,1 +1,0 @@
-"""Scores of images: pair by pair, and set against set."""

@@ -1,0 +1,1 @@
+"""The public verbs. The command line and the editor call these alone."""

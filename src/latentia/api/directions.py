@@ -1,0 +1,161 @@
+"""Finding directions for a model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latentia.analysis.directions import (
+    InterFaceGan,
+    ganspace,
+    leading_directions,
+    one_deviation,
+    prior_latents,
+    two_sides,
+)
+from latentia.api.codes import encode_sources
+from latentia.core.codec import Codec, Decoder
+from latentia.core.errors import LatentiaError
+from latentia.core.reporter import Reporter
+from latentia.io.foreign.directions import read_directions
+from latentia.io.images.sources import Pictures, Source, find_images
+from latentia.io.tables.labels import read_labels
+
+
+def from_labels(
+    data: Pictures,
+    table: Path,
+    columns: Mapping[str, str],
+    holds: Sequence[str],
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None = None,
+) -> dict[str, Tensor]:
+    """One direction for each name in `columns`, from that column of the table.
+
+    Each keeps the columns in `holds` fixed, other than its own.
+    """
+    columns = {checked_name(name): column for name, column in columns.items()}
+    sources = find_images(data, reporter.fail)
+    names = [source.name for source in sources]
+    wanted = dict.fromkeys([*columns.values(), *holds])
+    labels = {column: read_labels(table, column, names) for column in wanted}
+    for column, values in labels.items():
+        if min(side.sum() for side in two_sides(values)) < 2:
+            raise LatentiaError(
+                f"{column} in {table} leaves one side with fewer than two images. "
+                "Label more images of both kinds."
+            )
+    known = (~np.isnan(np.stack(list(labels.values())))).sum(0) > 0
+    if not known.all():
+        reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
+    row_of = {source: row for row, source in enumerate(sources) if known[row]}
+    encoded, latents = _latents(list(row_of), model, reporter, aligned)
+    fitter = InterFaceGan(_enough(latents))
+    rows = [row_of[source] for source in encoded]
+    normals = {column: fitter.normal(column, values[rows]) for column, values in labels.items()}
+    return {
+        name: fitter.direction(
+            name, normals[column], [normals[h] for h in holds if h.casefold() != column.casefold()]
+        )
+        for name, column in columns.items()
+    }
+
+
+def from_examples(
+    low: Pictures,
+    high: Pictures,
+    name: str,
+    model: Codec,
+    reporter: Reporter,
+    aligned: bool | None = None,
+) -> dict[str, Tensor]:
+    """The direction from the pictures in `low` towards those in `high`."""
+    checked_name(name)
+    lows, highs = (_latents(find_images(x), model, reporter, aligned)[1] for x in (low, high))
+    latents = _enough([*lows, *highs])
+    fitter = InterFaceGan(latents)
+    normal = fitter.normal(name, (np.arange(len(latents)) >= sum(map(len, lows))).astype(float))
+    return {name: fitter.direction(name, normal)}
+
+
+def rescaled(
+    data: Pictures, model: Codec, reporter: Reporter, aligned: bool | None = None
+) -> dict[str, Tensor]:
+    """The model's directions, each as long as the spread of these images' codes along it."""
+    if not model.directions:
+        raise LatentiaError("The model has no directions to rescale. Fit some first.")
+    latents = _enough(_latents(find_images(data, reporter.fail), model, reporter, aligned)[1])
+    if not latents.diff(dim=0).any():
+        raise LatentiaError("All the images have the same code. Give images that differ.")
+    return {name: one_deviation(x, latents) for name, x in model.directions.items()}
+
+
+def components(model: Decoder, count: int, layers: str | None) -> list[Tensor]:
+    """At most `count` leading components of the prior, acting on the rows FIRST-LAST."""
+    if layers:
+        return ganspace(prior_latents(model), count, _rows(model, layers))
+    return leading_directions(model, count)
+
+
+def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[str, Tensor]:
+    """The prior's leading components, as NAME0, NAME1…"""
+    found = components(model, count, layers)
+    if len(found) < count:
+        raise LatentiaError(f"The model's codes have only {len(found)} components. Ask for fewer.")
+    return {checked_name(f"{name}{index}"): direction for index, direction in enumerate(found)}
+
+
+def from_files(
+    files: Sequence[Path], model: Decoder, name: str | None, layers: str | None, count: int
+) -> dict[str, Tensor]:
+    """Published directions, named after their files; of GANSpace's, the first `count`."""
+    if name and files[1:]:
+        raise LatentiaError("--name is for one file. Leave it out, or import the files in turn.")
+    kept = torch.zeros(model.latent_shape)
+    kept[_rows(model, layers) if layers else slice(None)] = 1
+    latents, found = prior_latents(model), {}
+    for file in files:
+        directions, components = read_directions(file, model)
+        for index, direction in enumerate(directions[:count] * kept):
+            label = checked_name(f"{name or 'pc'}{index}" if components else name or file.stem)
+            if label in found:
+                raise LatentiaError(f"Two directions would be called {label}. Import them in turn.")
+            found[label] = one_deviation(direction, latents)
+            if not found[label].norm() > 0:
+                raise LatentiaError(f"The codes do not vary along {label} of {file}. Leave it out.")
+    return found
+
+
+def _rows(model: Decoder, layers: str) -> slice:
+    if not model.layered:
+        raise LatentiaError("Only a StyleGAN2's codes have layers. Leave --layers out.")
+    last = model.latent_shape[0] - 1
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?", layers)
+    if not match or not int(match[1]) <= int(match[2] or match[1]) <= last:
+        raise LatentiaError(
+            f"The layers are {layers!r}; give a range within 0-{last}, such as 0-3."
+        )
+    return slice(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _latents(
+    sources: Sequence[Source], model: Codec, reporter: Reporter, aligned: bool | None
+) -> tuple[list[Source], list[Tensor]]:
+    batches = [(s, code.latent) for s, code in encode_sources(sources, model, reporter, aligned)]
+    return [source for rows, _ in batches for source in rows], [latent for _, latent in batches]
+
+
+def _enough(batches: list[Tensor]) -> Tensor:
+    if sum(map(len, batches)) < 4:
+        raise LatentiaError("A direction needs four or more images. Give more images.")
+    return torch.cat(batches)
+
+
+def checked_name(name: str) -> str:
+    if not name or name != name.strip() or not name.isprintable():
+        raise LatentiaError(f"{name!r} cannot name a direction. Use a word, such as smile.")
+    return name

@@ -1,0 +1,116 @@
+"""Describing a model, and saving a copy of it at no cost to any other file."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from latentia.core.codec import Codec, Decoder
+from latentia.core.errors import LatentiaError
+from latentia.families.load import Name, load, model_files, read_model
+from latentia.families.registry import family
+from latentia.io.files import protect_inputs, require_writable
+from latentia.io.store.container import require_same_kind
+from latentia.io.store.model_file import save_model
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """What `latentia info` shows.
+
+    Attributes:
+        details: What only this family has to say, such as its prior.
+    """
+
+    description: str
+    generator: str
+    encoder: str | None
+    details: dict[str, Any]
+    size: int
+    input_size: int | None
+    latent_shape: list[int]
+    detail_values: int
+    parameters: int
+    directions: list[str]
+    painter: bool
+    faces: bool
+    licence: str
+    credit: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, model: Decoder) -> Self:
+        facts = model.facts()
+        return cls(
+            generator=facts.pop("generator"),
+            encoder=facts.pop("encoder"),
+            details=facts,
+            size=model.size,
+            input_size=model.input_size if isinstance(model, Codec) else None,
+            latent_shape=list(model.latent_shape),
+            detail_values=sum(map(math.prod, model.detail_shapes.values())),
+            parameters=sum(parameter.numel() for parameter in model.parameters()),
+            directions=list(model.directions),
+            painter=bool(model.painter),
+            fingerprint=model.fingerprint(),
+            **model.config.card.model_dump(),
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        parts = (x if key == "details" else {key: x} for key, x in asdict(self).items())
+        return {key: value for part in parts for key, value in part.items()}
+
+
+def convert(names: Name | Sequence[Name], out: Name, *, faces: bool | None = None) -> Decoder:
+    """Write the model that `names` hold to `out`, a model file or a folder for diffusers.
+
+    Args:
+        faces: Corrects what its card says.
+    """
+    out = Path(out)
+    # The end of a name such as sd-v1.5 is no file type.
+    if out.is_dir() or not re.fullmatch(r"\.[a-zA-Z]\w*", out.suffix):
+        require_writable(out / "config.json")
+        model = load(names)
+        if folder := family(model.config.family).folder:
+            folder.write(model, out)
+            return model
+    check_target(out, model_files(names))
+    model = load(names)
+    if faces is not None:
+        card = model.config.card.model_copy(update={"faces": faces})
+        model.config = model.config.model_copy(update={"card": card})
+    save_copy(model, out)
+    return model
+
+
+def check_target(out: Path, origin: Iterable[Path] = ()) -> None:
+    if out.suffix.lower() != ".safetensors":
+        raise LatentiaError(f"{out} will be a model file. End its name in .safetensors.")
+    require_writable(out)
+    protect_inputs([out], origin)
+    require_same_kind(out, "model")
+
+
+def require_same_model(model: Decoder, out: Path) -> Decoder | None:
+    """The earlier copy of `model` in `out`, if there is one. Another model there is refused."""
+    if not out.exists():
+        return None
+    old = read_model(out)
+    ours, theirs = model.state_dict(), old.state_dict()
+    if ours.keys() != theirs.keys() or not all(x.cpu().equal(theirs[k]) for k, x in ours.items()):
+        raise LatentiaError(f"{out} holds another model. Choose another --out.")
+    return old
+
+
+def save_copy(model: Decoder, out: Path) -> None:
+    """An earlier result of the same command may be replaced; other work may not."""
+    old = require_same_model(model, out)
+    if old and old.directions.keys() - model.directions.keys():
+        raise LatentiaError(f"{out} holds other directions. Choose another --out.")
+    if old and old.painter and not model.painter:
+        raise LatentiaError(f"{out} holds a painter, which would be lost. Choose another --out.")
+    save_model(model, out)

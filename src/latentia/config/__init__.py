@@ -1,1 +1,0 @@
-"""Settings, checked by pydantic. Nothing here imports torch."""

@@ -1,3 +1,0 @@
-"""Defaults that the command line and Python share."""
-
-DEFAULT_MODEL = "faces64"

@@ -1,0 +1,84 @@
+"""FSE's shape and presets."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from latentia.core.config import Settings, Width
+from latentia.core.settings import merge
+from latentia.families.encoders.config import FeatureEncoderConfig, MapSide, quick_side
+from latentia.families.stylegan2.config import GeneratorConfig
+
+
+class FseConfig(FeatureEncoderConfig):
+    # The side of the maps that its heads read.
+    pooled_size: MapSide = 3
+    # A linear layer of this width before the heads, which makes them far smaller.
+    bottleneck: Width | None = None
+    # The backbone's stage that the feature map is read from.
+    feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
+    # Replace only a learnt subspace of the layer's channels. None replaces them all.
+    detail_channels: Width | None = None
+    # Keep that subspace at half the layer's side.
+    detail_halved: bool = False
+    # Move the detail with an edit, and fade it where the edit draws something new.
+    detail_follows: bool = False
+
+    own_losses = ("latent_pixel", "latent_perceptual", "feature")
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.detail_halved and not self.detail_channels:
+            raise ValueError("detail_halved needs detail_channels")
+        return self
+
+    def image_width(self, generated: int) -> int:
+        return generated
+
+    def feature_shape(self, generator: GeneratorConfig) -> tuple[int, int, int]:
+        """The shape of one image's feature map."""
+        width, side = generator.layer_shape(self.feature_layer)
+        side >>= self.detail_halved
+        return self.detail_channels or width, side, side
+
+    @classmethod
+    def presets(cls, kind: str, generator: GeneratorConfig) -> dict[str, Settings]:
+        """It is also the default, and what the manipulation-inversion paper trains by its Eq. 9."""
+        presets = super().presets(kind, generator)
+        paper = {
+            "losses": {"pixel": 1.0, "perceptual": 0.8, "identity": 0.1},
+            "manipulation": {"kind": "paper", "warm_up": 20_000},
+        }
+        return presets | {"quick": presets[f"quick-{kind}"], "paper": presets[kind] | paper}
+
+    @classmethod
+    def quick(cls, generator: GeneratorConfig) -> Settings:
+        shape = {
+            "widths": (32, 64, 128, 192),
+            "pooled_size": 4,
+            "bottleneck": 192,
+            # The detail enters at 32 px, or at the last size but one of a smaller generator.
+            "feature_layer": max(min(5, generator.rows - 5), 0),
+            "feature_stage": (quick_side(generator) // 64).bit_length(),
+            "detail_channels": 10,
+            "detail_halved": True,
+            "detail_follows": True,
+        }
+        losses = {"pixel": 2.0, "perceptual": 0.5, "feature": 0.02, "offset": 2e-4, "code": 0.1}
+        losses |= {"latent_pixel": 1.0, "latent_perceptual": 0.8}
+        own = {"learning_rate": 0.003, "corrections": 2, "encoder": shape, "losses": losses}
+        return merge(super().quick(generator), own)
+
+    @classmethod
+    def published(cls, generator: GeneratorConfig) -> Settings:
+        own = {
+            "stage_steps": 120_000,
+            "batch_size": 2,
+            "generated": 0.5,
+            "decay": {"start": 100_000, "end": 100_000, "floor": 0.1},
+            "detail_ramp": 10_000,
+            "encoder": {"feature_layer": min(4, generator.rows - 3)},
+            # 0.2 for each of the three sizes at which the original measures LPIPS.
+            "losses": {"perceptual": 0.6, "feature": 0.01},
+        }
+        return merge(super().published(generator), own)

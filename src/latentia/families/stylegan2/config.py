@@ -1,0 +1,145 @@
+"""The shapes of StyleGAN2's networks, and the settings of a run that trains them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from latentia.core.config import Config, Depth, ModelConfig, Share, Width
+from latentia.training.config import Regulariser, RunConfig
+
+Widths = Annotated[tuple[Width, ...], Field(min_length=2, max_length=10)]
+
+
+class GeneratorConfig(Config):
+    """A StyleGAN2 generator. `widths` runs from 4 px upwards, one entry per doubling."""
+
+    widths: Widths
+    latent_size: Width = 512
+    # With no mapping layers, codes are drawn from a stored Gaussian.
+    mapping_layers: Depth = 8
+    classes: NonNegativeInt = 0
+    # The mapping network's noise, inner layers and embedded label. None is `latent_size`.
+    z_size: Width | None = None
+    mapping_width: Width | None = None
+    label_size: Width | None = None
+    # Normalise the noise and the label as one vector, as StyleGAN2 did before ADA.
+    joint_label: bool = False
+    noise: bool = True
+    clamp: PositiveFloat | None = None
+
+    @property
+    def size(self) -> int:
+        return 2 << len(self.widths)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows in a W+ code."""
+        return 2 * len(self.widths)
+
+    def layer_shape(self, layer: int) -> tuple[int, int]:
+        """The channels and side of the output of the styled layer that reads row `layer`."""
+        level = (layer + 1) // 2
+        return self.widths[level], 4 << level
+
+
+class DiscriminatorConfig(Config):
+    """A StyleGAN2 discriminator. `widths` runs from 4 px upwards, as the generator's does."""
+
+    widths: Widths
+    residual: bool = True
+    group_size: PositiveInt = 4
+    classes: NonNegativeInt = 0
+    label_size: Width = 512
+    label_layers: Annotated[Depth, Field(ge=1)] = 8
+    clamp: PositiveFloat | None = None
+
+
+class StyleGanConfig(ModelConfig):
+    """A generator."""
+
+    generator: GeneratorConfig
+
+    @property
+    def family(self) -> str:
+        return "stylegan2"
+
+    @property
+    def size(self) -> int:
+        return self.generator.size
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        """It gave a generator alone the keys of an encoder too."""
+        if isinstance(given, dict) and given.get("encoder", True) is None:
+            return {k: v for k, v in given.items() if k not in ("encoder", "corrections")}
+        return given
+
+
+class Adversarial(Config):
+    """StyleGAN2's own training, with adaptive discriminator augmentation."""
+
+    kind: Literal["adversarial"] = "adversarial"
+    discriminator: DiscriminatorConfig
+    learning_rate: PositiveFloat = 0.0025
+    r1_gamma: NonNegativeFloat = 10.0
+    r1_every: PositiveInt = 16
+    path_weight: NonNegativeFloat = 2.0
+    path_every: PositiveInt = 4
+    style_mixing: Share = 0.9
+    # The mean sign of real logits that augmentation steers towards; 1 turns it off.
+    augment_target: Share = 0.6
+    # The number of images over which its probability can go from 0 to 1.
+    augment_images: PositiveInt = 500_000
+
+
+class Guided(Config):
+    """An autoencoder first, then critics on frozen features: far sooner to first good images."""
+
+    kind: Literal["guided"] = "guided"
+    learning_rate: PositiveFloat = 0.02
+    helper_learning_rate: PositiveFloat = 0.001
+    critics_start: NonNegativeInt = 1000
+    pixel_weight: NonNegativeFloat = 2.0
+    perceptual_weight: NonNegativeFloat = 2.0
+    correlation_weight: NonNegativeFloat = 0.01
+    critic_weight: NonNegativeFloat = 0.04
+    regulariser: Regulariser = Regulariser()
+    perceptual_file: str | None = None
+
+
+class GeneratorRun(RunConfig):
+    generator: GeneratorConfig
+    method: Annotated[Adversarial | Guided, Field(discriminator="kind")]
+    # The half-life of the weights' moving average.
+    average_images: PositiveInt = 10_000
+
+    milestones = {"method.critics_start": 0}
+
+    @property
+    def family(self) -> str:
+        return "stylegan2"
+
+    def image_shape(self, base: ModelConfig | None) -> tuple[int, float]:
+        return self.generator.size, 1.0
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        generator, method = self.generator, self.method
+        if generator.classes:
+            raise ValueError("class-conditional generators can be loaded, but not trained")
+        if isinstance(method, Guided) != (generator.mapping_layers == 0):
+            raise ValueError("the guided method, and it alone, takes mapping_layers = 0")
+        if isinstance(method, Guided):
+            if generator.size < 16:
+                raise ValueError("the guided method needs a size of 16 or more")
+        elif len(method.discriminator.widths) != len(generator.widths):
+            raise ValueError("the discriminator needs as many widths as the generator")
+        return self

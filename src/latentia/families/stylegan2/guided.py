@@ -1,0 +1,161 @@
+"""A StyleGAN2 generator on a small budget.
+
+A plain GAN spends its first million images finding out what the data look like. Here a helper
+encoder tells it: the generator first learns to reconstruct, as an autoencoder's decoder. Then
+half of each batch is drawn from a Gaussian with the codes' covariance, and critics on a frozen
+ResNet's features make both halves sharp.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.optim import Adam
+
+from latentia.core.processes import joined
+from latentia.families.stylegan2.config import GeneratorRun, Guided
+from latentia.families.stylegan2.jitter import Jitter
+from latentia.families.stylegan2.mapping import GaussianMapping
+from latentia.families.stylegan2.model import StyleGAN2
+from latentia.families.stylegan2.recipe import GeneratorRecipe
+from latentia.losses import hinge_loss
+from latentia.networks.critics import PatchCritic
+from latentia.networks.pretrained import ResNetFeatures
+from latentia.training.recipe import Phase, Terms
+from latentia.training.regulariser import LatentTerm
+
+
+class FeatureCritics(nn.Module):
+    """One patch critic on the pixels, and one on each of three ResNet-18 maps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pixels = PatchCritic((3, 32, 64, 128), halvings=3)
+        self.maps = nn.ModuleList(
+            [
+                PatchCritic((64, 96, 128), halvings=2),
+                PatchCritic((128, 128, 128), halvings=1),
+                PatchCritic((256, 128, 128), halvings=0),
+            ]
+        )
+
+    def forward(self, images: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
+        # The maps have unit length per position; the critics want unit variance per channel.
+        scaled = [x * x.shape[1] ** 0.5 for x in maps[1:]]
+        logits = [critic(x) for critic, x in zip(self.maps, scaled, strict=True)]
+        return [x.float() for x in (self.pixels(images * 2), *logits)]
+
+
+class Guide(nn.Sequential):
+    """Encodes images to standardised vectors, to show a young generator where images lie."""
+
+    def __init__(self, size: int, latent_size: int) -> None:
+        layers: list[nn.Module] = []
+        inputs = 3
+        for level in range(size.bit_length() - 3):
+            width = min(32 << level, 256)
+            conv = nn.Conv2d(inputs, width, 4, 2, 1, bias=False)
+            layers += [conv, nn.BatchNorm2d(width), nn.LeakyReLU(0.2)]
+            inputs = width
+        head = nn.Linear(inputs * 16, latent_size)
+        super().__init__(*layers, nn.Flatten(), head, nn.BatchNorm1d(latent_size, affine=False))
+
+
+class GuidedRecipe(GeneratorRecipe):
+    def __init__(self, run: GeneratorRun, method: Guided) -> None:
+        super().__init__(run)
+        self.method = method
+        # From a loud start, the quickest way to lower the loss is to silence the fine layers.
+        with torch.no_grad():
+            for rgb in self.generator.synthesis.rgbs:
+                rgb.get_parameter("weight").mul_(0.1)
+        self.guide = Guide(run.generator.size, run.generator.latent_size)
+        width, kept = run.generator.latent_size, max(run.batch_size // 2, 2)
+        self.regulariser = LatentTerm(method.regulariser, (width,), kept)
+        self.critics = FeatureCritics()
+        self.features = ResNetFeatures(method.perceptual_file)
+        # The pixels and maps of the step's real, then made, images, for the critics' turn.
+        self._seen: list[Tensor] = []
+        self._pretrained = False
+
+    def start_from(self, base: StyleGAN2) -> None:
+        super().start_from(base)
+        self._pretrained = True
+
+    def phases(self) -> list[Phase]:
+        method = self.method
+        groups = [
+            {"params": self.generator.parameters(), "lr": method.learning_rate},
+            {"params": self.guide.parameters(), "lr": method.helper_learning_rate},
+        ]
+        critics = Adam(
+            self.critics.parameters(), method.helper_learning_rate, (0.0, 0.99), fused=True
+        )
+        both = Adam(groups, betas=(0.5, 0.99), fused=True)
+        start = method.critics_start if self._pretrained else 0
+        phases = [
+            Phase("generator", both, self._generator_loss, start=start),
+            Phase("critics", critics, self._critic_loss, start=method.critics_start),
+        ]
+        if self._pretrained:
+            # An untrained guide would teach a trained generator to draw the average image.
+            alone = Adam(self.guide.parameters(), method.helper_learning_rate, fused=True)
+            phases.append(Phase("guide", alone, self._generator_loss, stop=start))
+        return phases
+
+    def speed_up(self) -> None:
+        self.generator.synthesis.compile(dynamic=False)
+        self.features.compile(dynamic=False)
+
+    def _generator_loss(self, images: Tensor, step: int) -> Terms:
+        method = self.method
+        judged = step >= method.critics_start
+        # The guide's BatchNorm needs two images.
+        kept = max(len(images) // 2, 2) if judged else len(images)
+        w = self.guide(images[:kept]).float()
+        with torch.autocast(w.device.type, enabled=False):
+            terms = {"correlation": method.correlation_weight * self._correlation(w, step)}
+            drawn = self.generator.mapping(w.new_empty(len(images) - kept, w.shape[1]).normal_())
+        made = self.generator.synthesis(
+            self.generator.spread(torch.cat((w, drawn))), fresh_noise=True
+        )
+        terms["pixel"] = method.pixel_weight * F.mse_loss(made[:kept], images[:kept])
+        terms |= self.regulariser(w)
+        # An image and its reconstruction are jittered alike, so one pass through the ResNet
+        # serves the perceptual loss and the critics.
+        jitter = Jitter.draw(images)
+        real, made = jitter(images), jitter(made)
+        real_maps, made_maps = self.features(real), self.features(made)
+        distance = self.features.compare(
+            [x[:kept] for x in made_maps], [x[:kept] for x in real_maps]
+        )
+        terms["perceptual"] = method.perceptual_weight * distance.mean()
+        if judged:
+            logits = self.critics(made, made_maps)
+            terms["critics"] = -method.critic_weight * torch.stack([x.mean() for x in logits]).sum()
+            pairs = zip((real, *real_maps), (made, *made_maps), strict=True)
+            self._seen = [torch.cat((a, b.detach())) for a, b in pairs]
+        return terms
+
+    def _correlation(self, w: Tensor, step: int) -> Tensor:
+        """Track the codes' covariance, and estimate its squared off-diagonal part per dimension.
+
+        Left alone, the guide puts half of all variance on one direction and learns slowly.
+        Multiplying the batch's covariance by the running one avoids a small batch's bias.
+        """
+        prior = self.generator.mapping
+        assert isinstance(prior, GaussianMapping)
+        batch = w.T @ w / len(w)
+        penalty = (batch * prior.covariance.clone().fill_diagonal_(0)).sum() / len(batch)
+        every = joined(w)
+        prior.covariance.lerp_(every.T @ every / len(every), max(0.005, 10 / (step + 100)))
+        return penalty
+
+    def _critic_loss(self, images: Tensor, step: int) -> Terms:
+        pixels, *maps = self._seen
+        names = ("pixels", "fine", "middle", "coarse")
+        halves = (logits.chunk(2) for logits in self.critics(pixels, maps))
+        return {
+            name: hinge_loss(real, made) for name, (real, made) in zip(names, halves, strict=True)
+        }

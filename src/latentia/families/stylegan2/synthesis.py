@@ -1,0 +1,212 @@
+"""StyleGAN2's synthesis network, for every size and checkpoint family."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from latentia.families.stylegan2.config import GeneratorConfig
+from latentia.networks.fast.packing import applies, prepared
+from latentia.networks.fast.strips import Strips, StyledStrips, doubled, joined, tapped
+from latentia.networks.layers import EqualisedLinear, activate, blur, limit, upsample
+
+
+@dataclass(frozen=True)
+class PartialSynthesis:
+    """A synthesis that has run up to `layer`: that layer's output, and the RGB sum so far."""
+
+    latent: Tensor
+    layer: int
+    features: Tensor
+    image: Tensor
+
+
+# What to add to a layer's stored kernel for each image, (B, outputs, inputs, k, k).
+Offsets = Mapping[nn.Module, Tensor]
+_LARGE = 8192
+
+
+def _per_channel(values: Tensor, like: Tensor) -> Tensor:
+    return values.to(like.dtype)[..., None, None]
+
+
+def _convolve(x: Tensor, weight: Tensor, doubles: bool = False) -> Tensor:
+    """With one kernel for the batch, or one for each image."""
+    if weight.ndim == 5:
+        return torch.cat(
+            [_convolve(a, b, doubles) for a, b in zip(x.split(1), weight, strict=True)]
+        )
+    if doubles:
+        return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
+    return F.conv2d(x, weight, padding=weight.shape[-1] // 2)
+
+
+class StyledLayer(nn.Module):
+    """A modulated 3×3 convolution with noise, bias and activation.
+
+    Scaling the activations before and after one shared kernel equals scaling a kernel per
+    image, and needs no grouped convolution.
+    """
+
+    noise: Tensor
+
+    def __init__(self, config: GeneratorConfig, index: int) -> None:
+        super().__init__()
+        inputs, _ = config.layer_shape(max(index - 1, 0))
+        outputs, self.side = config.layer_shape(index)
+        self.affine = EqualisedLinear(config.latent_size, inputs, bias=1.0)
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.noise_strength = nn.Parameter(torch.zeros(())) if config.noise else None
+        if config.noise:
+            self.register_buffer("noise", torch.randn(self.side, self.side))
+        self.doubles = index % 2 == 1
+        self.clamp = config.clamp
+
+    def forward(self, x: Tensor, w: Tensor, fresh_noise: bool, offsets: Offsets) -> Tensor:
+        weight = self.weight + offsets[self] if self in offsets else self.weight
+        weight = weight / math.sqrt(self.weight[0].numel())
+        with torch.autocast(x.device.type, enabled=False):
+            style = self.affine(w.float())
+            energy = style.square()[:, None] @ weight.square().sum((-2, -1)).mT
+            demodulation = (energy[:, 0] + 1e-8).rsqrt()
+        x = _convolve(x * _per_channel(style, x), weight, self.doubles)
+        if self.doubles:
+            x = blur(x, 1, gain=4)
+        x = torch.addcmul(_per_channel(self.bias, x), x, _per_channel(demodulation, x))
+        if self.noise_strength is not None:
+            noise = torch.randn_like(x[:, :1]) if fresh_noise else self.noise
+            x = x + (noise * self.noise_strength).to(x.dtype)
+        return activate(x, self.clamp)
+
+    def stream(self, strips: Strips, w: Tensor) -> Strips:
+        """`forward` for one image, on the fast path."""
+
+        def prepare() -> StyledStrips:
+            return StyledStrips(
+                self.weight / math.sqrt(self.weight[0].numel()), self.side, self.doubles
+            )
+
+        noise = None if self.noise_strength is None else self.noise * self.noise_strength
+        layer = prepared(self, self.weight, prepare)
+        return layer(strips, self.affine(w), self.bias, noise, self.clamp)
+
+
+class RgbLayer(nn.Module):
+    """A modulated 1×1 convolution to three channels, without demodulation."""
+
+    def __init__(self, config: GeneratorConfig, width: int) -> None:
+        super().__init__()
+        self.affine = EqualisedLinear(config.latent_size, width, bias=1.0)
+        self.weight = nn.Parameter(torch.randn(3, width))
+        self.bias = nn.Parameter(torch.zeros(3))
+        self.clamp = config.clamp
+
+    def forward(self, x: Tensor, w: Tensor, offsets: Offsets) -> Tensor:
+        weight = self.weight[..., None, None]
+        weight = (weight + offsets[self] if self in offsets else weight) / math.sqrt(x.shape[1])
+        pixels = _convolve(x * _per_channel(self.affine(w), x), weight)
+        return self.finish(pixels.float())
+
+    def finish(self, pixels: Tensor) -> Tensor:
+        return limit(pixels + self.bias[:, None, None], self.clamp)
+
+    def tap(self, strips: Strips, w: Tensor, pixels: list[Tensor]) -> Strips:
+        return tapped(
+            strips, self.weight * self.affine(w) / math.sqrt(self.weight.shape[1]), pixels
+        )
+
+
+class Synthesis(nn.Module):
+    """W+ codes to images. Styled layer j reads row j; an RGB layer follows each even one."""
+
+    compiled_methods = ("forward", "finish")
+
+    def __init__(self, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.constant = nn.Parameter(torch.randn(config.widths[0], 4, 4))
+        self.layers = nn.ModuleList(StyledLayer(config, j) for j in range(config.rows - 1))
+        self.rgbs = nn.ModuleList(RgbLayer(config, width) for width in config.widths)
+        # Small networks gain more from working on a whole batch at once.
+        shapes = map(config.layer_shape, range(config.rows - 1))
+        self.large = max(width * side for width, side in shapes) >= _LARGE
+
+    def forward(
+        self, latent: Tensor, *, fresh_noise: bool = False, offsets: Offsets | None = None
+    ) -> Tensor:
+        """Synthesise unclipped images from codes, (B, rows, latent_size).
+
+        Args:
+            fresh_noise: Draw the noise maps, as training does, rather than use the stored ones.
+        """
+        return self._advance(self._blank(latent), None, fresh_noise, offsets).image
+
+    def until(self, latent: Tensor, layer: int) -> PartialSynthesis:
+        """Stop after one styled layer, and its RGB layer if it has one."""
+        return self._advance(self._blank(latent), layer)
+
+    def finish(self, partial: PartialSynthesis, added: Tensor | float = 0.0) -> Tensor:
+        """Run the remaining layers, on `partial`'s features plus `added`."""
+        changed = replace(partial, features=partial.features + added)
+        return self._advance(changed, None).image
+
+    def _blank(self, latent: Tensor) -> PartialSynthesis:
+        x = self.constant.expand(len(latent), -1, -1, -1)
+        return PartialSynthesis(
+            latent, -1, x.contiguous(memory_format=torch.channels_last), x[:, :0]
+        )
+
+    def _advance(
+        self,
+        partial: PartialSynthesis,
+        stop: int | None,
+        fresh_noise: bool = False,
+        offsets: Offsets | None = None,
+    ) -> PartialSynthesis:
+        """Run up to the layer `stop`, or to the end."""
+        last = len(self.layers) - 1 if stop is None else stop
+        latent, x, image, offsets = partial.latent, partial.features, partial.image, offsets or {}
+        usual = (
+            self.large
+            and 0 < len(x) == len(latent)
+            and not (fresh_noise or offsets or self._watched())
+        )
+        if usual and applies(chain((latent, x, image), self.parameters(), self.buffers())):
+            return self._stream(partial, last, keep=stop is not None)
+        for j in range(partial.layer + 1, last + 1):
+            x = self.layers[j](x, latent[:, j], fresh_noise, offsets)
+            if j % 2 == 0:
+                rgb = self.rgbs[j // 2](x, latent[:, j + 1], offsets)
+                with torch.autocast(x.device.type, enabled=False):
+                    image = upsample(image) + rgb if j else rgb
+        return PartialSynthesis(latent, last, x, image)
+
+    def _watched(self) -> bool:
+        """The fast path calls no layer, so someone's hook on one would never run."""
+        return any(x._forward_hooks or x._forward_pre_hooks for x in chain(self.layers, self.rgbs))
+
+    def _stream(self, partial: PartialSynthesis, last: int, keep: bool) -> PartialSynthesis:
+        """`_advance` on the fast path. Unless told to `keep` them, it returns no features."""
+        features, images, steps = [], [], range(partial.layer + 1, last + 1)
+        layers, rgbs = cast(list[StyledLayer], self.layers), cast(list[RgbLayer], self.rgbs)
+        for w, x, image in zip(
+            partial.latent, partial.features, partial.image.split(1), strict=True
+        ):
+            strips: Strips = iter([(x.permute(1, 2, 0), x.new_ones(len(x)))])
+            pixels: dict[int, list[Tensor]] = {j // 2: [] for j in steps if j % 2 == 0}
+            for j in steps:
+                strips = layers[j].stream(strips, w[j])
+                if j % 2 == 0:
+                    strips = rgbs[j // 2].tap(strips, w[j + 1], pixels[j // 2])
+            kept = None if keep else 0
+            features.append(joined(strip[..., :kept] * factor[:kept] for strip, factor in strips))
+            for level, parts in pixels.items():
+                rgb = rgbs[level].finish(joined(parts))
+                image = rgb.add_(doubled(image)) if level else rgb
+            images.append(image)
+        return PartialSynthesis(partial.latent, last, torch.cat(features), torch.cat(images))

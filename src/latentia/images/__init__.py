@@ -1,1 +1,0 @@
-"""Reading, writing, labelling, aligning and pasting pictures."""

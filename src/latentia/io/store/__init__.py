@@ -1,0 +1,1 @@
+"""Latentia's own file formats."""

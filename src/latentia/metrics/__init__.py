@@ -1,0 +1,1 @@
+"""Scores of reconstructions, edits and samples."""

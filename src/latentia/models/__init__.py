@@ -1,1 +1,0 @@
-"""Codecs and decoders."""

@@ -1,1 +1,0 @@
-"""What to optimise, for each kind of model."""

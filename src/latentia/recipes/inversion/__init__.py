@@ -1,1 +1,0 @@
-"""Encoders for a frozen generator."""

@@ -1,1 +1,0 @@
-"""Latentia's own files, and importers for foreign ones."""

@@ -1,0 +1,1 @@
+"""How distances between codes relate to those between images."""

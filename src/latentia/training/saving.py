@@ -1,0 +1,73 @@
+"""What a training run writes at each save."""
+
+import sys
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from latentia.core.reporter import Reporter
+from latentia.io.images.sheet import sheet
+from latentia.io.images.tensors import to_image
+from latentia.io.images.write import save_png
+from latentia.io.store.model_file import save_model
+from latentia.training.curves import save_curves
+from latentia.training.folder import SAMPLES, RunFolder
+from latentia.training.loop import Trainer
+
+# A model whose error is so many times a snapshot's is pointed out.
+_WORSE = 4
+
+
+class Saver:
+    """Replaces the checkpoint and the model, once the snapshots have been offered the old ones."""
+
+    def __init__(self, trainer: Trainer, folder: RunFolder, reporter: Reporter) -> None:
+        self.trainer, self.folder, self.reporter = trainer, folder, reporter
+        # The step and error of the save that is in the folder.
+        self._last: tuple[int, float] | None = None
+
+    @property
+    def _final(self) -> bool:
+        return self.trainer.step == self.trainer.config.steps
+
+    def resume(self) -> None:
+        """Take stock of the save that the trainer has loaded."""
+        if self._final:
+            # The run may have been killed between its checkpoint and its model.
+            self._publish()
+        else:
+            self.trainer.recipe.conclude(self.trainer.data, final=False)
+            self._measure(self.trainer.preview())
+
+    def save(self) -> None:
+        state = self.trainer.state_dict()
+        if self._last:
+            self.folder.snapshots.offer(*self._last, now=self.trainer.step)
+        self.folder.save(state)
+        self._publish()
+
+    def _measure(self, preview: Sequence[Tensor]) -> float:
+        error = self.trainer.recipe.error(preview, self.trainer.data)
+        # NaN would compare as no worse than anything, and JSON has no infinity.
+        error = error if error < sys.float_info.max else sys.float_info.max
+        self._last = self.trainer.step, error
+        return error
+
+    def _publish(self) -> None:
+        """Write what people look at: the model, a sample grid and the curves."""
+        trainer, folder = self.trainer, self.folder
+        for note in trainer.recipe.conclude(trainer.data, self._final):
+            self.reporter.note(note)
+        save_model(trainer.recipe.result(), folder.model)
+        preview = trainer.preview()
+        grid = sheet([[to_image(image) for image in row] for row in preview])
+        save_png(grid, folder.path / SAMPLES / f"{trainer.step:07}.png", "generated")
+        save_curves(trainer.curves(), folder.path)
+        error, earlier = self._measure(preview), folder.snapshots.errors()
+        best = min(earlier, key=earlier.__getitem__, default=None)
+        if best is not None and error > _WORSE * earlier[best]:
+            self.reporter.note(
+                f"The run may have diverged: its error is {error:.2g} at step {trainer.step}, and "
+                f"was {earlier[best]:.2g} at step {best}. {folder.snapshots.folder(best)} holds "
+                "that model."
+            )

@@ -1,1 +1,0 @@
-"""Scoring a model on images, or one set of images against another."""

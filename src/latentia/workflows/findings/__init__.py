@@ -1,1 +1,0 @@
-"""`latentia findings`: how a generator's codes relate to its images."""

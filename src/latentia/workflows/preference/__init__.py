@@ -1,1 +1,0 @@
-"""Blind comparisons of two folders of results."""

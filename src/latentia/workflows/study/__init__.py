@@ -1,1 +1,0 @@
-"""Training and scoring variants of a run over seeds."""
