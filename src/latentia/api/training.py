@@ -36,7 +36,7 @@ def train(
 
     Args:
         kind: ae, vae, vqvae2, kl, diffusion, stylegan2, encoder or painter.
-        model: The one that the run builds on. For an encoder or a painter, the bundled by default.
+        model: The one that the run builds on. An encoder or a painter defaults to the bundled one.
         config: A TOML file that changes the preset.
         faces: The images show faces; align them as FFHQ's.
         settings: Those of such a file, which they override: `preset`, `size`, `steps`,
@@ -45,9 +45,11 @@ def train(
     reporter, file = as_reporter(progress), Path(out) / MODEL_FILE
     model = model or (DEFAULT_MODEL if kind in ("encoder", "painter") else None)
     if model and kind == "painter":
-        return _train_painter(
-            Pipeline.load(model, progress=reporter, **settings), data, file, aligned
-        )
+        device = settings.pop("device", None) or "auto"
+        if settings or config:
+            raise LatentiaError("A painter has no settings but the device. Leave them out.")
+        pipe = Pipeline.load(model, device=device, progress=reporter)
+        return _train_painter(pipe, data, file, aligned)
     base = Pipeline.load(model, device="cpu") if model else None
     protect_inputs([file], base.files if base else [])
     asked = read_settings(Path(config) if config else None, settings)

@@ -1,236 +1,110 @@
 """`latentia train`."""
 
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option, Typer
 
 import latentia
-from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, Images
+from latentia.cli.options import MODEL_HELP, Aligned, Images
 from latentia.cli.terminal import terminal
 
 app = Typer(help="Train a model on your images. The same command resumes.", no_args_is_help=True)
 
-Run = Annotated[Path, Option("--out", help="The run's folder; gets model.safetensors.")]
-Config = Annotated[Path | None, Option(help="A TOML file that changes the preset.")]
-Size = Annotated[str | None, Option(metavar="INTEGER", help="The image side, from 8 to 1024.")]
-Steps = Annotated[int | None, Option(help="Train up to this step.")]
-BatchSize = Annotated[int | None, Option(help="Images per step.")]
-Seed = Annotated[int | None, Option(help="Fixes the start, the data order and all noise.")]
-SaveEvery = Annotated[int | None, Option(help="Steps between checkpoints.")]
-Device = Annotated[str | None, Option(help="auto, cpu, cuda…")]
-Compile = Annotated[bool | None, Option(help="Faster steps after a slow start; needs a compiler.")]
-Faces = Annotated[bool, Option("--faces", help="The images show faces; align them as FFHQ's.")]
-Regulariser = Annotated[
-    str | None, Option(help="none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg.")
-]
-Manipulation = Annotated[
-    str | None, Option(help="Also learn to invert edits: ours, paper, or none (default).")
-]
-Weight = Annotated[float | None, Option(help="The regulariser's weight.")]
+
+def _option(kind: Any, help: str, *names: str, **more: Any) -> Any:
+    return Annotated[kind | None, Option(*names, help=help, **more)]
 
 
-def _train(
-    kind: str, options: dict[str, Any], model: list[str] | None = None, **flags: Any
-) -> None:
-    """Run a command, given its `options` by name and the `flags` that are its own."""
-    usual = (
-        "preset",
-        "steps",
-        "batch_size",
-        "seed",
-        "save_every",
-        "device",
-        "compile",
-        "config",
-        "aligned",
-    )
-    size = options["size"]
-    flags |= {name: options[name] for name in usual}
-    flags["size"] = int(size) if size and size.isdecimal() else size
-    with terminal(shared=True) as reporter:
-        faces = options.get("faces", False)
-        latentia.train(
-            kind,
-            options["data"],
-            options["out"],
-            model=model,
-            faces=faces,
-            progress=reporter,
-            **flags,
-        )
+_EVERY = {
+    "data": Images,
+    "out": Annotated[Path, Option("--out", help="The run's folder; gets model.safetensors.")],
+    "aligned": Aligned,
+    "device": _option(str, "auto, cpu, cuda…"),
+}
+_RUN = {
+    "config": _option(Path, "A TOML file that changes the preset."),
+    "size": _option(str, "The image side, from 8 to 1024.", metavar="INTEGER"),
+    "steps": _option(int, "Train up to this step."),
+    "batch_size": _option(int, "Images per step."),
+    "seed": _option(int, "Fixes the start, the data order and all noise."),
+    "save_every": _option(int, "Steps between checkpoints."),
+    "compile": _option(bool, "Faster steps after a slow start; needs a compiler."),
+}
+_REGULARISER = {
+    "regulariser": _option(str, "none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg."),
+    "regulariser_weight": _option(float, "The regulariser's weight."),
+}
+_FACES = {"faces": _option(bool, "The images show faces; align them as FFHQ's.", "--faces")}
+_EDITS = {"manipulation": _option(str, "Learn to invert edits too: ours, paper or none (default).")}
+# Flag → the setting that it stands for, where they differ.
+_SETTINGS = {
+    "regulariser": "regulariser.kind",
+    "regulariser_weight": "regulariser.weight",
+    "manipulation": "manipulation.kind",
+    "perceptual": "losses.perceptual",
+    "kl_weight": "losses.kl",
+    "prior": "prior.kind",
+}
 
 
-def _autoencoder(kind: str, summary: str) -> None:
-    @app.command(kind, help=summary)
-    def command(
-        data: Images,
-        out: Run,
-        preset: Annotated[str | None, Option(help="quick (default) or paper.")] = None,
-        config: Config = None,
-        size: Size = None,
-        steps: Steps = None,
-        batch_size: BatchSize = None,
-        seed: Seed = None,
-        save_every: SaveEvery = None,
-        regulariser: Regulariser = None,
-        regulariser_weight: Weight = None,
-        manipulation: Manipulation = None,
-        perceptual: Annotated[
-            float | None, Option(help="The weight of a perceptual term, such as 0.2.")
-        ] = None,
-        prior: Annotated[
-            str | None,
-            Option(
-                help="kmeans (default), mixture, gaussian or standard.", hidden=kind == "vqvae2"
-            ),
-        ] = None,
-        device: Device = None,
-        compile: Compile = None,
-        aligned: Aligned = None,
-        faces: Faces = False,
-    ) -> None:
-        _train(
-            kind,
-            locals(),
-            regulariser={"kind": regulariser, "weight": regulariser_weight},
-            manipulation={"kind": manipulation},
-            losses={"perceptual": perceptual},
-            prior={"kind": prior},
-        )
+def _command(kind: str, summary: str, options: dict[str, Any], within: str = "") -> None:
+    """Add `train KIND`. Its regulariser's settings may lie `within` a table."""
+
+    def command(**flags: Any) -> None:
+        settings: dict[str, Any] = {}
+        for name, value in flags.items():
+            *tables, key = (within + _SETTINGS[name] if name in _SETTINGS else name).split(".")
+            place = settings
+            for table in tables:
+                place = place.setdefault(table, {})
+            place[key] = value
+        with terminal(shared=kind != "painter") as reporter:
+            latentia.train(kind, progress=reporter, **settings)
+
+    command.__annotations__ = options = _EVERY | options
+    defaults = dict.fromkeys(options) | dict.fromkeys(("data", "out"), Parameter.empty)
+    parameters = [Parameter(x, Parameter.KEYWORD_ONLY, default=defaults[x]) for x in options]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    app.command(kind, help=summary)(command)
 
 
-_autoencoder("ae", "Train an autoencoder, and fit a prior to its codes.")
-_autoencoder("vae", "Train a variational autoencoder.")
-_autoencoder("vqvae2", "Train a VQ-VAE-2 and its priors.")
+_AUTOENCODER = (_RUN | _REGULARISER | _FACES | _EDITS) | {
+    "preset": _option(str, "quick (default) or paper."),
+    "perceptual": _option(float, "The weight of a perceptual term, such as 0.2."),
+    "prior": _option(str, "kmeans (default), mixture, gaussian or standard."),
+}
+_STYLEGAN2 = (_RUN | _REGULARISER | _FACES) | {
+    "model": _option(list[str], "A generator to start from. A larger --size adds layers."),
+    "preset": _option(str, "quick (default), small, ada or paper."),
+}
+_ENCODER = (_RUN | _REGULARISER | _EDITS) | {
+    "model": _option(list[str], f"The generator. {MODEL_HELP}", "--model", "--generator"),
+    "preset": _option(
+        str,
+        "quick (default, a small FSE), paper, or a family such as psp, e4e or hfgi. A family has "
+        "its published size, and quick-FAMILY is small. A wrong name lists them all.",
+    ),
+    "fine_tune": _option(bool, "Start from the model's own encoder."),
+}
+_KL = (_RUN | _REGULARISER | _FACES) | {
+    "model": _option(list[str], "An AutoencoderKL to fine-tune."),
+    "preset": _option(str, "quick (default), paper, or tune (with --model)."),
+    "kl_weight": _option(float, "With 0, a regulariser replaces the KL term."),
+}
+_DIFFUSION = _RUN | {
+    "model": _option(list[str], "A run of `train kl`, or an AutoencoderKL."),
+    "preset": _option(str, "quick (default) or paper."),
+}
+_PAINTER = {"model": _option(list[str], f"Whose edits to paint. {MODEL_HELP}")}
 
-
-@app.command()
-def stylegan2(
-    data: Images,
-    out: Run,
-    model: Annotated[
-        list[str] | None, Option(help="A generator to start from. A larger --size adds layers.")
-    ] = None,
-    preset: Annotated[str | None, Option(help="quick (default), small, ada or paper.")] = None,
-    config: Config = None,
-    size: Size = None,
-    steps: Steps = None,
-    batch_size: BatchSize = None,
-    seed: Seed = None,
-    save_every: SaveEvery = None,
-    device: Device = None,
-    compile: Compile = None,
-    aligned: Aligned = None,
-    faces: Faces = False,
-    regulariser: Regulariser = None,
-    regulariser_weight: Weight = None,
-) -> None:
-    """Train a StyleGAN2 generator."""
-    term = {"kind": regulariser, "weight": regulariser_weight}
-    _train("stylegan2", locals(), model, method={"regulariser": term})
-
-
-@app.command()
-def encoder(
-    data: Images,
-    out: Run,
-    model: Annotated[
-        list[str], Option("--model", "--generator", help=f"Whose generator to invert. {MODEL_HELP}")
-    ] = DEFAULT_MODEL,
-    preset: Annotated[
-        str | None,
-        Option(
-            help="quick (default, a small FSE), paper, or a family: psp, e4e, restyle-psp, "
-            "restyle-e4e, e2style, hfgi, fse, hyperinverter or styleres. A family has its "
-            "published size, and quick-FAMILY is small."
-        ),
-    ] = None,
-    config: Config = None,
-    size: Size = None,
-    steps: Steps = None,
-    batch_size: BatchSize = None,
-    seed: Seed = None,
-    save_every: SaveEvery = None,
-    device: Device = None,
-    compile: Compile = None,
-    aligned: Aligned = None,
-    regulariser: Regulariser = None,
-    regulariser_weight: Weight = None,
-    manipulation: Manipulation = None,
-    fine_tune: Annotated[bool | None, Option(help="Start from the model's own encoder.")] = None,
-) -> None:
-    """Train an encoder for a generator, which stays as it is."""
-    term = {"kind": regulariser, "weight": regulariser_weight}
-    edits = {"kind": manipulation}
-    _train("encoder", locals(), model, regulariser=term, manipulation=edits, fine_tune=fine_tune)
-
-
-@app.command()
-def kl(
-    data: Images,
-    out: Run,
-    model: Annotated[list[str] | None, Option(help="An AutoencoderKL to fine-tune.")] = None,
-    preset: Annotated[
-        str | None, Option(help="quick (default), paper, or tune (with --model).")
-    ] = None,
-    config: Config = None,
-    size: Size = None,
-    steps: Steps = None,
-    batch_size: BatchSize = None,
-    seed: Seed = None,
-    save_every: SaveEvery = None,
-    device: Device = None,
-    compile: Compile = None,
-    aligned: Aligned = None,
-    faces: Faces = False,
-    regulariser: Regulariser = None,
-    regulariser_weight: Weight = None,
-    kl_weight: Annotated[
-        float | None, Option(help="With 0, a regulariser replaces the KL term.")
-    ] = None,
-) -> None:
-    """Train or fine-tune the first stage of latent diffusion."""
-    term = {"kind": regulariser, "weight": regulariser_weight}
-    _train("kl", locals(), model, regulariser=term, losses={"kl": kl_weight})
-
-
-@app.command()
-def diffusion(
-    data: Images,
-    out: Run,
-    model: Annotated[list[str], Option(help="A run of `train kl`, or an AutoencoderKL.")],
-    preset: Annotated[str | None, Option(help="quick (default) or paper.")] = None,
-    config: Config = None,
-    size: Size = None,
-    steps: Steps = None,
-    batch_size: BatchSize = None,
-    seed: Seed = None,
-    save_every: SaveEvery = None,
-    device: Device = None,
-    compile: Compile = None,
-    aligned: Aligned = None,
-) -> None:
-    """Train a diffusion prior for a first stage, which stays as it is."""
-    _train("diffusion", locals(), model)
-
-
-@app.command()
-def painter(
-    data: Images,
-    out: Run,
-    model: Annotated[list[str], Option(help=f"Whose edits to paint. {MODEL_HELP}")] = DEFAULT_MODEL,
-    device: Device = None,
-    aligned: Aligned = None,
-) -> None:
-    """Fit a painter to sharp faces, so that a face model's edits of photos are sharp."""
-    with terminal() as reporter:
-        latentia.train(
-            "painter",
-            data,
-            out,
-            model=model,
-            aligned=aligned,
-            progress=reporter,
-            device=device or "auto",
-        )
+_command("ae", "Train an autoencoder, and fit a prior to its codes.", _AUTOENCODER)
+_command("vae", "Train a variational autoencoder.", _AUTOENCODER)
+_HIDDEN = {"prior": _option(str, "It learns its own.", hidden=True)}
+_command("vqvae2", "Train a VQ-VAE-2 and its priors.", _AUTOENCODER | _HIDDEN)
+_command("stylegan2", "Train a StyleGAN2 generator.", _STYLEGAN2, within="method.")
+_command("encoder", "Train an encoder for a generator, which stays as it is.", _ENCODER)
+_command("kl", "Train or fine-tune the first stage of latent diffusion.", _KL)
+_command("diffusion", "Train a diffusion prior for a frozen first stage.", _DIFFUSION)
+_command("painter", "Fit a painter to sharp faces, so that edits of photos are sharp.", _PAINTER)

@@ -59,10 +59,13 @@ class AutoencoderRun(RunConfig):
     manipulation: Manipulation = Manipulation()
     prior: Prior = Prior()
     learning_rate: PositiveFloat = 5e-4
+    # The network of the perceptual terms: LPIPS-VGG, or the far cheaper ResNet-18.
     perceptual: Literal["lpips", "resnet"] = "resnet"
+    # A local copy of that network's weights.
     perceptual_file: str | None = None
     # VQ-VAE-2: its priors learn from this step. With `two_stages`, the autoencoder then stops.
     prior_start: NonNegativeInt = 0
+    # See `prior_start`.
     two_stages: bool = False
     # VQ-VAE-2: the share of each batch that is decoded from the top level alone. With none, a small
     # model leaves all the work to the bottom level.

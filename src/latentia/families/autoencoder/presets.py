@@ -14,7 +14,7 @@ QUICK_SCHEDULE: Settings = {"steps": 2_500, "decay": {"start": 1_250, "end": 2_5
 
 
 def _vector(kind: str, size: int) -> Settings:
-    """The paper's layout, with as many halvings as leave a map of 2 to 4 px."""
+    """The Gaussian-regulariser paper's layout, halved down to a map of 2 to 4 px."""
     halvings = max(min(4, (size - 1).bit_length() - 1), (size - 1).bit_length() - 2)
     widths = [min(32 << level, 256) for level in range(halvings)]
     # A Gaussian decoder whose variance is about the squared error that is left.

@@ -9,7 +9,6 @@ from latentia.core.settings import merge
 from latentia.families.registry import family
 from latentia.families.stylegan2.config import GeneratorConfig, StyleGanConfig
 
-# FSE: how often encoding reads its own reconstruction to correct the detail.
 Corrections = Annotated[int, Field(ge=0, le=10)]
 MapSide = Annotated[int, Field(ge=1, le=64)]
 Passes = Annotated[int, Field(ge=1, le=100)]

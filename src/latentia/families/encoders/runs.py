@@ -22,6 +22,7 @@ class EncoderLosses(Config):
     # FSE: pixel and perceptual terms for the image from the latent alone. Without them, the detail
     # can do all the work and leave a latent whose edits hardly show.
     latent_pixel: NonNegativeFloat = 0.0
+    # See `latent_pixel`.
     latent_perceptual: NonNegativeFloat = 0.0
     # FSE and StyleRes: the mean square of what the detail adds to the generator's own features.
     feature: NonNegativeFloat = 0.0
@@ -48,19 +49,26 @@ class EncoderRun(RunConfig):
     inherit: bool = False
     # The length of each stage but the last, which ends at `steps`. `decay` starts again with each.
     stage_steps: PositiveInt = 200_000
+    # FSE: how often encoding reads its own reconstruction to correct the detail.
     corrections: Corrections = 0
     learning_rate: PositiveFloat = 1e-4
     # Equalised layers scale their weights down when used. They learn at this many times the rate.
     equalised_pace: PositiveFloat = 1.0
+    # The network of the perceptual terms: LPIPS-VGG, or the far cheaper ResNet-18.
     perceptual: Literal["lpips", "resnet"] = "lpips"
+    # A local copy of that network's weights.
     perceptual_file: str | None = None
     # None takes ArcFace for faces or where its file is named, and DINOv2 for other things.
     identity: Literal["arcface", "dino"] | None = None
+    # ArcFace's model_ir_se50.pth.
     arcface_file: str | None = None
+    # A local copy of facebook/dinov2-small.
     dino_folder: str | None = None
+    # The step at which the discriminator joins.
     adversarial_start: NonNegativeInt = 0
     # One of NVIDIA's pickles, whose discriminator the adversarial loss starts from.
     discriminator_file: str | None = None
+    # The weight of the discriminator's R1 penalty.
     r1_gamma: NonNegativeFloat = 10.0
     # The picture's middle counts 1 + this times as much as its rim in perceptual terms.
     focus: NonNegativeFloat = 0.0
@@ -70,6 +78,7 @@ class EncoderRun(RunConfig):
     cycle: Share = 0.5
     # e4e: row 1 starts to differ from row 0 at step `rows_start`, another every `rows_every`.
     rows_start: NonNegativeInt = 0
+    # See `rows_start`.
     rows_every: NonNegativeInt = 0
     # FSE: the detail's share rises from nothing over this many steps.
     detail_ramp: NonNegativeInt = 0

@@ -41,6 +41,7 @@ class DenoiserShape(Blocks):
 
     # The levels that have attention, counted from 0 at the largest.
     attention: tuple[NonNegativeInt, ...] = ()
+    # Channels to an attention head.
     head_width: PositiveInt = 32
     # Halve and double with residual blocks, and let the time scale their features too.
     rich_blocks: bool = False
@@ -50,6 +51,7 @@ class DenoiserShape(Blocks):
         0.0015,
         0.0155,
     )
+    # What the U-Net outputs: the noise, or v.
     predicts: Literal["epsilon", "v_prediction"] = "epsilon"
 
 

@@ -51,8 +51,11 @@ class KlRun(LargeRun):
     regulariser: Regulariser = Regulariser()
     # The warm-up: the discriminator joins at this step.
     adversarial_start: NonNegativeInt = 0
+    # The channels of the patch discriminator's layers.
     critic_widths: Widths = (64, 128, 256, 512)
+    # The network of the perceptual terms: LPIPS-VGG, or the far cheaper ResNet-18.
     perceptual: Literal["lpips", "resnet"] = "lpips"
+    # A local copy of that network's weights.
     perceptual_file: str | None = None
     prior: Prior = Prior(kind="gaussian", images=1000)
 

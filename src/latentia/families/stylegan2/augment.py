@@ -1,7 +1,7 @@
 """Adaptive discriminator augmentation (Karras et al., 2020): blitting, geometry and colour.
 
 Every transformation applies with one probability, which rises while the discriminator overfits.
-Resampling is bicubic, not the paper's wavelet filter; flips, quarter turns and whole-pixel shifts
+Resampling is bicubic, not ADA's wavelet filter; flips, quarter turns and whole-pixel shifts
 are exact either way.
 """
 

@@ -24,6 +24,7 @@ class GeneratorConfig(Config):
     latent_size: Width = 512
     # With no mapping layers, codes are drawn from a stored Gaussian.
     mapping_layers: Depth = 8
+    # Of a conditional network, which can be loaded but not trained.
     classes: NonNegativeInt = 0
     # The mapping network's noise, inner layers and embedded label. None is `latent_size`.
     z_size: Width | None = None
@@ -31,7 +32,9 @@ class GeneratorConfig(Config):
     label_size: Width | None = None
     # Normalise the noise and the label as one vector, as StyleGAN2 did before ADA.
     joint_label: bool = False
+    # Each layer adds a map of noise.
     noise: bool = True
+    # Activations are clipped to this size.
     clamp: PositiveFloat | None = None
 
     @property
@@ -53,11 +56,15 @@ class DiscriminatorConfig(Config):
     """A StyleGAN2 discriminator. `widths` runs from 4 px upwards, as the generator's does."""
 
     widths: Widths
+    # Blocks have skip connections.
     residual: bool = True
+    # Images to a minibatch standard deviation.
     group_size: PositiveInt = 4
+    # Of a conditional network, which can be loaded but not trained.
     classes: NonNegativeInt = 0
     label_size: Width = 512
     label_layers: Annotated[Depth, Field(ge=1)] = 8
+    # Activations are clipped to this size.
     clamp: PositiveFloat | None = None
 
 
@@ -89,10 +96,15 @@ class Adversarial(Config):
     kind: Literal["adversarial"] = "adversarial"
     discriminator: DiscriminatorConfig
     learning_rate: PositiveFloat = 0.0025
+    # The weight of the discriminator's R1 penalty.
     r1_gamma: NonNegativeFloat = 10.0
+    # Steps between R1 penalties.
     r1_every: PositiveInt = 16
+    # The weight of the path-length penalty.
     path_weight: NonNegativeFloat = 2.0
+    # Steps between path-length penalties.
     path_every: PositiveInt = 4
+    # The share of codes that are mixed from two.
     style_mixing: Share = 0.9
     # The mean sign of real logits that augmentation steers towards; 1 turns it off.
     augment_target: Share = 0.6
@@ -105,13 +117,17 @@ class Guided(Config):
 
     kind: Literal["guided"] = "guided"
     learning_rate: PositiveFloat = 0.02
+    # That of the guide, which is the helper encoder, and of the critics.
     helper_learning_rate: PositiveFloat = 0.001
+    # The step at which the critics join. Until then a trained generator is frozen.
     critics_start: NonNegativeInt = 1000
     pixel_weight: NonNegativeFloat = 2.0
     perceptual_weight: NonNegativeFloat = 2.0
+    # That of the correlation between the guide's outputs.
     correlation_weight: NonNegativeFloat = 0.01
     critic_weight: NonNegativeFloat = 0.04
     regulariser: Regulariser = Regulariser()
+    # A local copy of that network's weights.
     perceptual_file: str | None = None
 
 

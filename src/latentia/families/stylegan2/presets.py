@@ -92,6 +92,10 @@ def generator_run(asked: Settings, base: ModelConfig | None = None) -> Generator
     settings = preset(wanted or (base.size if base else usual_size))
     if base:
         own = base.generator
+        if wanted and wanted < own.size:
+            raise LatentiaError(
+                f"A generator of {own.size} px can grow, but not shrink to {wanted}."
+            )
         added = settings["generator"]["widths"][len(own.widths) :]
         settings["generator"] = own.model_dump() | {"widths": (*own.widths, *added)}
         settings["card"] = base.card.model_dump()

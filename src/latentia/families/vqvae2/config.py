@@ -17,7 +17,9 @@ class QuantisedShape(AutoencoderShape):
     width: Annotated[Width, Field(ge=2)] = 128
     residual_width: Width = 64
     blocks: Depth = 2
+    # Values in each vector of a codebook.
     code_size: Width = 64
+    # Vectors in each codebook.
     codes: Annotated[int, Field(ge=2, le=1 << 20)] = 512
     prior_width: Width = 256
     prior_blocks: Annotated[Depth, Field(ge=1)] = 12

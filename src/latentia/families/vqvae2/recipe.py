@@ -13,6 +13,7 @@ from latentia.families.vqvae2.config import QuantisedConfig, QuantisedRun
 from latentia.families.vqvae2.model import LEVELS, VqVae2
 from latentia.families.vqvae2.networks import perplexity
 from latentia.io.images.dataset import ImageSet
+from latentia.losses.manipulation import evaluating
 from latentia.training.recipe import Phase, Terms
 
 
@@ -57,7 +58,8 @@ class QuantisedRecipe(ReconstructionRecipe[VqVae2]):
     def _prior_loss(self, images: Tensor, step: int) -> Terms:
         if self._seen:
             return self.model.prior_losses(*(indices for _, indices in self._seen))
-        with torch.no_grad():
+        # Its running statistics must stay as they are, too.
+        with torch.no_grad(), evaluating(self.model):
             indices = self.model.indices(self.model.encode(images).latent)
         return self.model.prior_losses(*indices)
 

@@ -11,6 +11,7 @@ from latentia.families.stylegan2.config import GeneratorConfig
 
 
 class FseConfig(FeatureEncoderConfig):
+    kind: str = "fse"
     # The side of the maps that its heads read.
     pooled_size: MapSide = 3
     # A linear layer of this width before the heads, which makes them far smaller.

@@ -12,7 +12,7 @@ from latentia.families.stylegan2.config import GeneratorConfig
 
 class HyperInverterConfig(EncoderConfig):
     # The side of its appearance maps: 2, 4, 8 or 16.
-    pooled_size: MapSide = 8
+    pooled_size: MapSide
     # The side of the map that its first stage reads. At 1, a shallow one cannot place things.
     vector_side: MapSide = 1
     # The inputs of each regressor.
@@ -41,5 +41,5 @@ class HyperInverterConfig(EncoderConfig):
     @classmethod
     def published(cls, generator: GeneratorConfig) -> Settings:
         steps = {"stage_steps": 250_000, "adversarial_start": 450_000}
-        own = {"encoder": {"detail_width": 256}, "losses": {"adversarial": 0.005}}
+        own = {"encoder": {"pooled_size": 8, "detail_width": 256}, "losses": {"adversarial": 0.005}}
         return merge(super().published(generator), steps | own)
