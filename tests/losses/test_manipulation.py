@@ -1,8 +1,12 @@
 """The matrix-free operators against dense algebra, and the searches against the true maximum."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 import torch.nn.functional as F
+from support import tiny_autoencoder, tiny_model
 from torch import nn
 from torch.autograd.functional import hessian, jacobian
 
@@ -204,3 +208,35 @@ def test_what_cannot_work_is_refused(generator, encoder, w):
     with pytest.raises(ValueError, match="the encoder gave"):
         manipulation_loss(lambda x: encoder(x)[:, :1], generator, w)
     assert manipulation_loss(encoder, generator, w[:1], codes=w) > 0
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_models_methods_give_the_loss_of_its_tensors(exact):
+    model, losses = tiny_autoencoder("ae"), []
+    w = model.encode(torch.rand(4, 3, 16, 16)).latent
+    for networks in (
+        (model.encode, model.decode),
+        (lambda images: model.encode(images).latent, model.decoder),
+    ):
+        torch.manual_seed(0)
+        losses.append(manipulation_loss(*networks, w, radius=0.2, exact=exact).item())
+    assert losses[0] == pytest.approx(losses[1]) and losses[0] > 0
+
+
+def test_a_code_keeps_its_detail_and_the_encoder_learns():
+    model = tiny_model()
+    model.encoder.requires_grad_()
+    code = model.encode(torch.rand(4, 3, 16, 16))
+    for w in (code.latent, code):
+        shown = model.decode(w).detach()
+        expected = F.mse_loss(model.decode(model.encode(shown)), shown)
+        loss = manipulation_loss(model.encode, model.decode, w, strength=0, latent=0, jacobian=1)
+        assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
+    loss.backward()
+    assert model.encoder.heads.weight.grad.any()
+
+
+def test_the_losses_import_nothing_else_of_latentia():
+    script = "import sys, latentia.losses; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {x.split(".")[1] for x in loaded if x.startswith("latentia.")} == {"losses"}

@@ -1,8 +1,13 @@
 """Losses that need torch alone, for use in any training loop."""
 
-from latentia.losses.adversarial import hinge_loss, logistic_loss, path_lengths, r1_penalty
+from latentia.losses.adversarial import (
+    hinge_loss,
+    logistic_loss,
+    offset_loss,
+    path_lengths,
+    r1_penalty,
+)
 from latentia.losses.gaussian import GaussianLoss, gaussian_loss
-from latentia.losses.latent import offset_loss
 from latentia.losses.manifold import Manifold
 from latentia.losses.manipulation import manipulation_loss
 from latentia.losses.moments import greg, kurtosis_loss, skewness_loss

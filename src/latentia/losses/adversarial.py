@@ -1,4 +1,4 @@
-"""The losses of adversarial training, most of them StyleGAN2's (Karras et al., 2020)."""
+"""The losses of GANs and their encoders, most of them StyleGAN2's (Karras et al., 2020)."""
 
 import math
 from collections.abc import Callable
@@ -36,3 +36,12 @@ def path_lengths(synthesise: Callable[[Tensor], Tensor], latent: Tensor) -> Tens
     direction = torch.randn_like(images) / math.sqrt(images[0, 0].numel())
     (gradient,) = torch.autograd.grad((images * direction).sum(), latent, create_graph=True)
     return gradient.square().sum(2).mean(1).sqrt()
+
+
+def offset_loss(latent: Tensor) -> Tensor:
+    """e4e's pull towards W: each row's distance from row 0, summed, then averaged over the batch.
+
+    Args:
+        latent: Codes, (B, rows, D).
+    """
+    return torch.linalg.vector_norm(latent[:, 1:] - latent[:, :1], dim=2).sum(1).mean()

@@ -1,4 +1,7 @@
-"""The edits that manipulation inversion trains on: usual ones, random ones and the worst ones."""
+"""The edits that manipulation inversion trains on: usual ones, random ones and the worst ones.
+
+Equations and sections are those of the manipulation-inversion paper.
+"""
 
 from collections.abc import Callable
 
@@ -51,7 +54,7 @@ def random_edits(error: Error, like: Tensor, length: float, steps: int = 0) -> T
 
 
 def power_iteration(error: Error, like: Tensor, length: float, steps: int = 1) -> Tensor:
-    """The paper's search (section 4.3): the leading eigenvector of D's Hessian at zero.
+    """The published search (section 4.3): the leading eigenvector of D's Hessian at zero.
 
     D(v) is (ψ(v) − ψ(0))². Its Hessian has rank one, so this finds ψ's gradient at zero, with a
     sign that the random start decides: half of the offsets lead downhill.

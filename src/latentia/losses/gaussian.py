@@ -29,7 +29,7 @@ _EMPTY = 0.01
 # The cost is cubic in the codes that are judged together, so larger batches are split.
 _GROUP = 128
 # Three codes whiten to the same triangle, whatever they are.
-FEWEST = 4
+_FEWEST = 4
 
 
 def gaussian_loss(latent: Tensor) -> Tensor:
@@ -76,9 +76,9 @@ class GaussianLoss(nn.Module):
 
 
 def _of_rows(rows: Tensor) -> Tensor:
-    if len(rows) < FEWEST:
+    if len(rows) < _FEWEST:
         raise ValueError(
-            f"the Gaussian loss needs {FEWEST} or more codes, not {len(rows)}; for small batches "
+            f"the Gaussian loss needs {_FEWEST} or more codes, not {len(rows)}; for small batches "
             "use GaussianLoss, whose memory adds the codes of earlier steps"
         )
     groups = -(-len(rows) // _GROUP)

@@ -1,14 +1,35 @@
-"""Manipulation inversion: an encoder should find the code that an edited image was made from."""
+"""Manipulation inversion: an encoder should find the code that an edited image was made from.
 
-from collections.abc import Callable, Iterator
+Equations are those of the manipulation-inversion paper.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.losses.edits import SEARCHES, usual_edits
-from latentia.losses.manifold import Manifold, Map, unit_rows
+from latentia.losses.manifold import Manifold, unit_rows
+
+# A tensor, or a model's `Code`, whose module needs more than torch.
+AnyCode = Any
+
+
+class Options(NamedTuple):
+    """The keywords of `manipulation_loss`, and whether decoded images are clipped to [-1, 1]."""
+
+    strength: float
+    radius: float
+    search: str
+    search_steps: int
+    jacobian: float
+    semantic: float
+    exact: bool
+    clip: bool = False
 
 
 @contextmanager
@@ -25,73 +46,85 @@ def evaluating(*networks: object) -> Iterator[None]:
             module.training = training
 
 
-def _with_slope(value: Tensor, inputs: tuple[Tensor, ...], slopes: tuple[Tensor, ...]) -> Tensor:
+def _with_gradient(value: Tensor, inputs: Sequence[Tensor], slopes: Sequence[Tensor]) -> Tensor:
     changes = ((x - x.detach()) * slope for x, slope in zip(inputs, slopes, strict=True))
     return value.detach() + sum(change.sum() for change in changes)
 
 
-def only_through(loss: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
-    """`loss(*inputs)`, with no gradient for the weights of any network inside it."""
-    leaves = [x.detach().requires_grad_() for x in inputs]
-    with torch.enable_grad():
-        value = loss(*leaves)
-    return _with_slope(value, inputs, torch.autograd.grad(value, leaves, materialize_grads=True))
+def _tensors(code: AnyCode) -> tuple[Tensor, ...]:
+    """The latent, and then any detail."""
+    return (code,) if isinstance(code, Tensor) else (code.latent, *code.detail.values())
 
 
-def code_variance(codes: Tensor) -> Tensor:
-    """s², the mean variance of the codes' values."""
-    return codes.var(0).mean().clamp_min(1e-8)
+def _like(code: AnyCode, latent: Tensor, *detail: Tensor) -> AnyCode:
+    """The reverse of `_tensors`."""
+    if isinstance(code, Tensor):
+        return latent
+    return replace(code, latent=latent, detail=dict(zip(code.detail, detail, strict=True)))
 
 
-def latent_restriction(error: Tensor, variance: Tensor) -> Tensor:
-    """L_r, mean(e²) / s²."""
-    return error.square().mean() / variance
-
-
-def semantic_term(error: Tensor, variance: Tensor, directions: Tensor) -> Tensor:
-    """L_s, mean((Se)²) / s²."""
-    return (error.flatten(1) @ unit_rows(directions, error).T).square().mean() / variance
-
-
-def exact_jacobian_term(generator: Map, edited: Tensor, error: Tensor) -> Tensor:
-    """L_i, mean((Je)²) with J taken at `edited`. Its gradient is Eq. 6's JᵀJ times that of e²."""
-    manifold = Manifold(generator, edited)
-    change = manifold.push(error.detach())
-    slope = manifold.pull(2 * change / change.numel())
-    return _with_slope(change.square().mean(), (error,), (slope,))
-
-
-def choose_edits(
-    again: Map,
-    latent: Tensor,
+def manipulation_terms(
+    encoder: Callable[[Tensor], AnyCode],
+    generator: Callable[[AnyCode], Tensor],
+    start: AnyCode,
     codes: Tensor,
     directions: Tensor | None,
-    strength: float,
-    radius: float,
-    search: str,
-    search_steps: int,
-) -> Tensor:
-    """A usual edit of each latent, plus a searched offset of `radius` times the codes' own.
+    options: Options,
+) -> dict[str, Tensor]:
+    """The terms of `manipulation_loss`, unweighted, for the error e in an edited code.
 
-    Args:
-        again: f(g(·)).
+    latent    L_r = mean(e²) / s², where s² is the mean variance of the codes' values
+    semantic  L_s = mean((Se)²) / s²
+    jacobian  L_i = mean((Je)²), whose gradient is Eq. 6's JᵀJ times that of e², or its secant
     """
-    edits = usual_edits(codes, len(latent), strength, directions)
-    if not radius:
-        return edits
+    w, *detail = (x.detach() for x in _tensors(start))
+    w, variance = w.to(codes), codes.var(0).mean().clamp_min(1e-8)
 
-    def error(offsets: Tensor) -> Tensor:
-        edited = latent + edits + offsets
-        return (again(edited) - edited).square().flatten(1).sum(1)
+    def decode(latent: Tensor) -> Tensor:
+        return generator(_like(start, latent, *detail))
 
-    length = radius * float(code_variance(codes) * latent[0].numel()) ** 0.5
-    return edits + SEARCHES[search](error, latent, length, search_steps)
+    def show(latent: Tensor) -> Tensor:
+        return decode(latent).clamp(-1, 1) if options.clip else decode(latent)
+
+    def missed(offsets: Tensor) -> Tensor:
+        edited = w + edits + offsets
+        return (_tensors(encoder(show(edited)))[0] - edited).square().flatten(1).sum(1)
+
+    with torch.no_grad():
+        edits = usual_edits(codes, len(w), options.strength, directions)
+        if options.radius:
+            length = options.radius * float(variance * w[0].numel()) ** 0.5
+            edits = edits + SEARCHES[options.search](missed, w, length, options.search_steps)
+        shown = show(w + edits)
+    # torch 2.10 would reuse the weights that the search cast, which have no gradient.
+    torch.clear_autocast_cache()
+    found = _tensors(code := encoder(shown))
+    if found[0].shape != w.shape:
+        raise ValueError(f"the encoder gave {tuple(found[0].shape)}, not {tuple(w.shape)}")
+    error = found[0] - (w + edits)
+    terms = {"latent": error.square().mean() / variance}
+    if options.semantic and directions is not None and len(directions):
+        along = error.flatten(1) @ unit_rows(directions, error).T
+        terms["semantic"] = along.square().mean() / variance
+    if options.jacobian and options.exact:
+        manifold = Manifold(decode, w + edits)
+        change = manifold.push(error.detach())
+        slope = manifold.pull(2 * change / change.numel())
+        terms["jacobian"] = _with_gradient(change.square().mean(), (error,), (slope,))
+    elif options.jacobian:
+        # Differentiated apart, so that the generator's weights get no gradient.
+        leaves = [x.detach().requires_grad_() for x in found]
+        with torch.enable_grad():
+            secant = F.mse_loss(generator(_like(code, *leaves)), shown)
+        slopes = torch.autograd.grad(secant, leaves, materialize_grads=True)
+        terms["jacobian"] = _with_gradient(secant, found, slopes)
+    return terms
 
 
 def manipulation_loss(
-    encoder: Map,
-    generator: Map,
-    w: Tensor,
+    encoder: Callable[[Tensor], AnyCode],
+    generator: Callable[[AnyCode], Tensor],
+    w: AnyCode,
     *,
     directions: Tensor | None = None,
     codes: Tensor | None = None,
@@ -110,20 +143,21 @@ def manipulation_loss(
     BatchNorm's statistics. The weights suit a mean squared error on pixels in [-1, 1].
 
     Args:
-        encoder: From images to codes shaped as `w`.
+        encoder: From images to codes shaped as `w`: tensors, or a Latentia model's `Code`s.
         generator: From codes to images.
-        w: Codes of real images, (B, ...).
+        w: Codes of real images, (B, ...). A `Code` keeps its detail through the edit.
         directions: (K, ...), each one standard deviation long. Half of the edits follow them.
         codes: A larger sample from which to judge the codes' spread; `w` if none is given.
         strength: Edits are up to this many standard deviations long.
-        radius: The paper's β, as a share of the codes' RMS radius: one more offset on each edit.
+        radius: The method's β, as a share of the codes' RMS radius: one more offset on each edit.
         search: That offset is "random", or the worst by "power" iteration or by "ascent".
         latent: The weight of L_r.
         jacobian: The weight of L_i, by its secant or, with `exact`, by the Jacobian itself.
         semantic: The weight of L_s. Without `directions` there is no such term.
     """
-    w = w.detach().to(torch.promote_types(w.dtype, torch.float32))
-    codes = w if codes is None else codes.detach().to(w)
+    start, w = w, _tensors(w)[0]
+    w = w.to(torch.promote_types(w.dtype, torch.float32))
+    codes = (w if codes is None else codes).detach().to(w)
     if w.ndim < 2 or len(codes) < 2:
         raise ValueError(f"a batch of two or more codes is needed, not {tuple(codes.shape)}")
     for name, given in (("codes", codes), ("directions", directions)):
@@ -131,28 +165,8 @@ def manipulation_loss(
             raise ValueError(f"{name} of shape {tuple(given.shape)} do not suit {tuple(w.shape)}")
     if search not in SEARCHES:
         raise ValueError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
-
-    def again(edited: Tensor) -> Tensor:
-        return encoder(generator(edited))
-
+    options = Options(strength, radius, search, search_steps, jacobian, semantic, exact)
     with evaluating(encoder, generator):
-        with torch.no_grad():
-            edits = choose_edits(
-                again, w, codes, directions, strength, radius, search, search_steps
-            )
-            shown = generator(w + edits)
-        # torch 2.10 would reuse the weights that the search cast, which have no gradient.
-        torch.clear_autocast_cache()
-        found = encoder(shown)
-        if found.shape != w.shape:
-            raise ValueError(f"the encoder gave {tuple(found.shape)}, not {tuple(w.shape)}")
-        error, variance = found - (w + edits), code_variance(codes)
-        total = latent * latent_restriction(error, variance)
-        if semantic and directions is not None and len(directions):
-            total = total + semantic * semantic_term(error, variance, directions)
-        if jacobian and exact:
-            total = total + jacobian * exact_jacobian_term(generator, w + edits, error)
-        elif jacobian:
-            secant = only_through(lambda x: F.mse_loss(generator(x), shown), found)
-            total = total + jacobian * secant
-    return total
+        terms = manipulation_terms(encoder, generator, start, codes, directions, options)
+    weights = {"latent": latent, "jacobian": jacobian, "semantic": semantic}
+    return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -18,7 +18,7 @@ def _unit_peak(values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def greg(latent: Tensor) -> Tensor:
-    """Penalise codes whose energy sits in a few coordinates (Eq. 5).
+    """Penalise codes whose energy sits in a few coordinates (Gaussian-regulariser paper, Eq. 5).
 
         mean(|z|³) / mean(z²)^1.5 per code, averaged over the batch
 
@@ -42,7 +42,7 @@ def _squared_excess(latent: Tensor, order: int, gaussian: float) -> Tensor:
 
 
 def skewness_loss(latent: Tensor) -> Tensor:
-    """The squared skewness of each code's entries, averaged: our reading of the paper's "skew"."""
+    """The squared skewness of each code's entries, averaged: our reading of the loss "skew"."""
     return _squared_excess(latent, 3, 0)
 
 

@@ -9,7 +9,7 @@ _KERNEL_SCALES = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """A VAE's KL term (Eq. 8): summed over each code, averaged over the batch."""
+    """A VAE's KL term: summed over each code, averaged over the batch."""
     mean, log_variance = as_rows(mean), as_rows(log_variance)
     return (mean.square() + log_variance.exp() - log_variance - 1).sum(1).mean() / 2
 

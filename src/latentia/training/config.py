@@ -5,7 +5,7 @@ Schedules count steps. Those that the user leaves out follow the run's length (s
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -17,17 +17,21 @@ from pydantic import (
 )
 
 from latentia.core.config import Card, Config, ModelConfig, PriorKind, Settings, Share
+from latentia.training.registry import REGULARISERS
 
 
 class Decay(Config):
     """Learning rates fall linearly to `floor` times their value between two steps."""
 
-    # They first rise from nothing over this many steps.
+    # Rates first rise from nothing over this many steps.
     warm_up: NonNegativeInt = 0
+    # The step at which the fall begins.
     start: NonNegativeInt = 0
+    # The step at which it ends.
     end: NonNegativeInt = 0
+    # The share of each rate that is then left.
     floor: Share = 1.0
-    # They also halve after every so many steps.
+    # Rates also halve after every so many steps.
     halve_every: PositiveInt | None = None
 
     def factor(self, step: float) -> float:
@@ -37,14 +41,11 @@ class Decay(Config):
         return risen * (1 + (self.floor - 1) * min(max(done, 0), 1)) * 0.5**halvings
 
 
-RegulariserKind = Literal["none", "gaussian", "greg", "skewness", "kurtosis", "mmd", "sigreg"]
-_USUAL_WEIGHTS = {"gaussian": 1.0, "mmd": 0.03, "sigreg": 0.001}
-
-
 class Regulariser(Config):
-    """A loss on the encoder's latents. "gaussian" is ours, and "greg" the paper's."""
+    """A loss on the encoder's latents."""
 
-    kind: RegulariserKind = "none"
+    # "none", or a registered name: "gaussian" is ours, "greg" the Gaussian-regulariser paper's.
+    kind: str = "none"
     # Left out, it is the kind's usual weight.
     weight: NonNegativeFloat = 0.0
     # "gaussian" fills a smaller batch up to this many codes with those of earlier steps.
@@ -53,11 +54,13 @@ class Regulariser(Config):
     @model_validator(mode="before")
     @classmethod
     def _usual_weight(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (kind := str(given.get("kind", "none"))) != "none":
-            if given.get("weight") == 0 and kind in get_args(RegulariserKind):
-                return given | {"kind": "none"}
-            return {"weight": _USUAL_WEIGHTS.get(kind, 0.01)} | given
-        return given
+        if not isinstance(given, dict) or (kind := str(given.get("kind", "none"))) == "none":
+            return given
+        if kind not in REGULARISERS:
+            raise ValueError(f"its kind is 'none' or one of {[*REGULARISERS]}, not {kind!r}")
+        if given.get("weight") == 0:
+            return given | {"kind": "none"}
+        return {"weight": REGULARISERS[kind].weight} | given
 
     @model_validator(mode="after")
     def _weight_has_a_kind(self) -> Self:
@@ -69,6 +72,7 @@ class Regulariser(Config):
 class Prior(Config):
     """The prior that is fitted when an AE or VAE has been trained."""
 
+    # One Gaussian, one for each k-means cluster, a mixture of them, or the standard normal.
     kind: PriorKind = "kmeans"
     # None suits them to the number of images: at most 50 clusters, or 20 mixed Gaussians.
     components: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -81,17 +85,23 @@ class RunConfig(Config):
 
     steps: PositiveInt
     batch_size: Annotated[int, Field(ge=2)]
+    # Fixes the first weights, the images' order and all noise.
     seed: NonNegativeInt = 0
+    # Steps between checkpoints.
     save_every: PositiveInt = 500
+    # Mirror half of the images, at random.
     flip: bool = True
+    # The schedule of the learning rates.
     decay: Decay = Decay()
     # A gradient longer than this is shortened to it.
     gradient_limit: PositiveFloat | None = None
+    # "auto" takes a CUDA device if there is one.
     device: str = "auto"
     # "auto" takes bfloat16 where the processor computes in it natively.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    # torch.compile needs a C++ compiler on a CPU.
+    # Use torch.compile, which needs a C++ compiler on a CPU.
     compile: bool = False
+    # The description, licence and credit for the model's file.
     card: Card = Card()
     # No setting, but the paths of those that the user gave. None takes all as given.
     given: tuple[str, ...] | None = None
@@ -150,8 +160,8 @@ FREE_ON_RESUME = frozenset(
 )
 
 
-ManipulationKind = Literal["none", "ours", "paper"]
-# Eq. 9 counts the encoder's own loss three times. Here the other terms count a third.
+# The manipulation-inversion paper's Eq. 9 counts the encoder's own loss three times. Here the other
+# terms count a third.
 _PAPER = {
     "weight": 1 / 3,
     "latent": 1.0,
@@ -169,12 +179,15 @@ _PAPER = {
 class Manipulation(Config):
     """Training on edited images. The kind "paper" has defaults of its own."""
 
-    kind: ManipulationKind = "none"
+    # "paper" is the manipulation-inversion paper's method, and "ours" edits as people do.
+    kind: Literal["none", "ours", "paper"] = "none"
     # It multiplies all three terms. None suits it to the model, and to whether it is new.
     weight: PositiveFloat | None = None
-    # L_r, L_i and L_s. A zero leaves the term out.
+    # The weight of L_r, the error in the code that is found for an edited image.
     latent: NonNegativeFloat = 0.1
+    # The weight of L_i, that error as it shows in the image. Zero leaves it out.
     jacobian: NonNegativeFloat = 15.0
+    # The weight of L_s, that error along the model's directions. Zero leaves it out.
     semantic: NonNegativeFloat = 0.01
     # The Jacobian term by Eq. 6's operator, on the latent alone, rather than by its secant.
     exact: bool = False
@@ -182,9 +195,11 @@ class Manipulation(Config):
     strength: Annotated[float, Field(ge=0, le=100)] = 3.0
     # The model's directions that edits and the semantic term may use. None allows all.
     directions: tuple[str, ...] | None = None
-    # The paper's β over the codes' RMS radius: the length of one more, searched offset.
+    # The method's β over the codes' RMS radius: the length of one more, searched offset.
     radius: NonNegativeFloat = 0.0
+    # That offset is random, or the worst by power iteration or by gradient ascent.
     search: Literal["random", "power", "ascent"] = "ascent"
+    # The steps of that search.
     search_steps: PositiveInt = 1
     # Edit the codes of a frozen copy of the encoder, made when the warm-up ends.
     projector: bool = False

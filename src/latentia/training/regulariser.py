@@ -1,23 +1,14 @@
-"""The Gaussian losses as one option of any recipe that has an encoder."""
+"""A regulariser as one option of any recipe that has an encoder."""
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 
 from torch import Tensor, nn
 
-from latentia import losses
 from latentia.core.errors import LatentiaError
-from latentia.losses.gaussian import FEWEST
+from latentia.losses import GaussianLoss
 from latentia.training.config import Regulariser
 from latentia.training.recipe import Terms
-
-_STATELESS: dict[str, Callable[[Tensor], Tensor]] = {
-    "gaussian": losses.gaussian_loss,
-    "greg": losses.greg,
-    "skewness": losses.skewness_loss,
-    "kurtosis": losses.kurtosis_loss,
-    "mmd": losses.mmd_loss,
-    "sigreg": losses.sigreg,
-}
+from latentia.training.registry import BUILT_IN, REGULARISERS
 
 
 class LatentTerm(nn.Module):
@@ -25,21 +16,27 @@ class LatentTerm(nn.Module):
 
     def __init__(self, config: Regulariser, latent_shape: tuple[int, ...], batch_size: int) -> None:
         super().__init__()
-        self.config = config
-        self.loss = _STATELESS.get(config.kind)
-        if config.kind == "gaussian" and max(batch_size, config.window) < FEWEST:
-            raise LatentiaError(
-                f"The gaussian regulariser needs {FEWEST} or more codes, and would see "
-                f"{max(batch_size, config.window)}. Raise regulariser.window or the batch size."
+        self.config, kind = config, config.kind
+        if kind == "none":
+            return
+        loss, _, fewest = REGULARISERS[kind]
+        memory = max(config.window - batch_size, 0) if kind == "gaussian" else 0
+        if batch_size + memory < fewest:
+            mend = (
+                "Raise regulariser.window or"
+                if kind == "gaussian"
+                else "Lower accumulate, or raise"
             )
-        if config.kind == "mmd" and batch_size < 2:
             raise LatentiaError(
-                "The mmd regulariser needs 2 or more codes at once. Lower accumulate."
+                f"The {kind} regulariser needs {fewest} or more codes at once, and would see "
+                f"{batch_size + memory}. {mend} the batch size."
             )
-        if config.kind == "gaussian" and batch_size < config.window:
-            self.loss = losses.GaussianLoss(latent_shape, config.window - batch_size)
+        loss = GaussianLoss(latent_shape, memory) if memory else loss
+        self.loss = resolve_name(loss) if isinstance(loss, str) else loss
 
     def forward(self, latent: Tensor) -> Terms:
-        if self.loss is None:
+        if (kind := self.config.kind) == "none":
             return {}
-        return {self.config.kind: self.config.weight * self.loss(latent)}
+        # A user's name, such as "kl", must not replace a term of the recipe.
+        name = kind if kind in BUILT_IN else f"regulariser/{kind}"
+        return {name: self.config.weight * self.loss(latent)}
