@@ -48,3 +48,9 @@ def test_a_mark_for_thousands_is_not_read_as_a_decimal_one(tmp_path):
 def test_a_short_row_costs_the_others_no_column(tmp_path):
     found = read(tmp_path, [["0.5", "1.5"], ["2.5"], ["3.5", "4.5"]])
     np.testing.assert_equal(found, [[0.5, 1.5], [2.5, np.nan], [3.5, 4.5]])
+
+
+def test_a_w_plus_code_fits_on_a_line_below_a_title(tmp_path):
+    codes = np.random.default_rng(0).normal(size=(2, 18 * 512))
+    np.savetxt(tmp_path / "t.csv", codes, delimiter=",", header="Two codes; W+")
+    np.testing.assert_array_equal(read_any_codes(tmp_path / "t.csv", None, print), codes)

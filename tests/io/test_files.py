@@ -51,7 +51,14 @@ def test_a_cut_file_is_named(model_file, keep):
         latentia.load(model_file)
 
 
-@pytest.mark.parametrize("save", [torch.save, lambda x, path: path.write_bytes(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "save",
+    [
+        torch.save,
+        lambda x, path: torch.save(x, path, _use_new_zipfile_serialization=False),
+        lambda x, path: path.write_bytes(pickle.dumps(x)),
+    ],
+)
 def test_a_pickle_cannot_run_code(tmp_path, save):
     class Trap:
         def __reduce__(self):

@@ -9,7 +9,7 @@ import shutil
 import signal
 import threading
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -25,6 +25,18 @@ _ENDINGS = {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}
 
 
 @contextmanager
+def handling(signals: Iterable[int], handler: Callable[[int], object]) -> Iterator[None]:
+    """Pass these signals to `handler` for a while. Only the main thread can."""
+    main = threading.current_thread() is threading.main_thread()
+    previous = {x: signal.signal(x, lambda number, _: handler(number)) for x in signals if main}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+@contextmanager
 def partial_beside(path: Path) -> Iterator[Path]:
     """A hidden name for an unfinished file or folder. It goes, even if the process is ended."""
     partial = path.absolute().with_name(f".{uuid.uuid4().hex}.partial")
@@ -32,22 +44,17 @@ def partial_beside(path: Path) -> Iterator[Path]:
     def remove() -> None:
         shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
-    def end(number: int, _: object) -> None:
+    def end(number: int) -> None:
         remove()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
     # These end the process without unwinding, unless the program has taken charge of them.
-    fatal = [number for number in _ENDINGS if signal.getsignal(number) == signal.SIG_DFL]
-    caught = fatal if threading.current_thread() is threading.main_thread() else []
-    for number in caught:
-        signal.signal(number, end)
-    try:
-        yield partial
-    finally:
-        remove()
-        for number in caught:
-            signal.signal(number, signal.SIG_DFL)
+    with handling((x for x in _ENDINGS if signal.getsignal(x) == signal.SIG_DFL), end):
+        try:
+            yield partial
+        finally:
+            remove()
 
 
 @contextmanager

@@ -3,25 +3,30 @@
 import argparse
 import io
 import pickle
+import pickletools
 import re
+import struct
 import warnings
 import zipfile
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, _weights_only_unpickler
 
 from latentia.core.errors import LatentiaError
-from latentia.core.limits import require_modest_zip
-from latentia.io.foreign.bounds import check_content, check_opcodes
+from latentia.core.limits import require_modest, require_modest_zip
 
 # How a file in PyTorch's format from before zips begins.
 _LEGACY_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, protocol=2)
-_ENDED = "truncated|unexpected EOF|exhausted|remain|not enough data|no newline"
+
+
+class _Forbidden(pickle.UnpicklingError):
+    """A pickle asks for the global of this name, which is not on the allow-list."""
 
 
 def _stand_in(module: str, name: str) -> Any:
@@ -48,15 +53,49 @@ def _stand_in(module: str, name: str) -> Any:
             return lambda dtype, data: _numbers(data, dtype).item()
         case "numpy.core.numeric", "_frombuffer":
             return lambda *parts: _array(*parts)
-    # Worded as PyTorch's own refusal is.
-    raise pickle.UnpicklingError(f"GLOBAL {module}.{name} is not on the allow-list")
+    raise _Forbidden(f"{module}.{name}")
 
 
 def _storage(data: bytes) -> Any:
     """PyTorch nests its oldest format, which cannot be compressed."""
     if data.startswith(b"PK"):
         raise pickle.UnpicklingError("a storage is a zip")
-    return torch.load(io.BytesIO(data), "cpu", weights_only=True)
+    return _torch_load(io.BytesIO(data), zipped=False)
+
+
+@contextmanager
+def _noticing_the_end(file: BinaryIO) -> Iterator[None]:
+    """Parsers raise many types when their input runs out, so the place in the file decides."""
+    try:
+        yield
+    except (ValueError, LookupError, RuntimeError, struct.error, pickle.UnpicklingError) as error:
+        if file.read(1):
+            raise
+        raise EOFError from error
+
+
+def _torch_load(file: BinaryIO, zipped: bool) -> Any:
+    with torch.serialization.safe_globals([argparse.Namespace]):
+        try:
+            with nullcontext() if zipped else _noticing_the_end(file):
+                return torch.load(file, "cpu", weights_only=True)
+        except (EOFError, pickle.UnpicklingError) as error:
+            # torch's refusal has no type of its own, so the file is searched for the cause.
+            if forbidden := _forbidden_globals(file, zipped):
+                raise _Forbidden(min(forbidden)) from error
+            raise
+
+
+def _forbidden_globals(file: BinaryIO, zipped: bool) -> set[str]:
+    file.seek(0)
+    if zipped:
+        return set(torch.serialization.get_unsafe_globals_in_checkpoint(file))
+    unpickler, found = _weights_only_unpickler, set[str]()
+    # In the old format, three pickles of header come before the content's.
+    with suppress(Exception):
+        for _ in range(4):
+            found |= unpickler.get_globals_in_pkl(file)
+    return found - {*unpickler._get_allowed_globals(), *unpickler._get_user_allowed_globals()}
 
 
 def _keep_arguments(self: Any, *arguments: object) -> None:
@@ -93,14 +132,38 @@ class _AllowList(pickle.Unpickler):
 
 
 def _unpickled(file: BinaryIO) -> Any:
-    check_opcodes(file)
+    start = file.tell()
+    # The unpickler allocates whatever a length or a memo's index claims. This only reads.
+    with _noticing_the_end(file):
+        for opcode, argument, place in pickletools.genops(file):
+            if opcode.name.endswith("PUT") and not 0 <= (argument or 0) <= (place or 0):
+                raise pickle.UnpicklingError("a memo's index is out of range")
+    file.seek(start)
     return _AllowList(file).load()
+
+
+def _check_content(content: Any, path: Path) -> None:
+    """One stored value can stand for a vast tensor, and one list for an endless tree."""
+    waiting, size, visits = [content], 0, max(1 << 20, path.stat().st_size // 2)
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, Tensor):
+            size += value.numel() * value.element_size()
+        elif isinstance(value, bytes):
+            size += len(value)
+        elif isinstance(value, Mapping | list | tuple):
+            if (visits := visits - len(value)) < 0:
+                raise pickle.UnpicklingError("it holds itself")
+            waiting += value.values() if isinstance(value, Mapping) else value
+        elif hasattr(value, "state"):  # The stand-in for a NumPy array.
+            waiting.append((value.state,))
+    require_modest(path, size)
 
 
 def read_saved_object(file: BinaryIO, path: Path) -> Any:
     """The one object that `np.save` pickled after its header. Arrays in it need `as_tensor`."""
     wrapper = _unpickled(file)
-    check_content(wrapper, path)
+    _check_content(wrapper, path)
     (content,) = wrapper.state[-1]
     return content
 
@@ -111,13 +174,16 @@ def read_foreign(path: Path) -> Any:
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             start = file.peek()[:200]
-            if start.startswith((b"PK", _LEGACY_TORCH)):
+            if start.startswith(b"PK"):
                 require_modest_zip(path)
-                with torch.serialization.safe_globals([argparse.Namespace]):
-                    content = torch.load(file, "cpu", weights_only=True)
+                content = _torch_load(file, zipped=True)
+            elif start.startswith(_LEGACY_TORCH):
+                # torch reads this format past Python's buffer, which would hide where it stopped.
+                with path.open("rb", buffering=0) as raw:
+                    content = _torch_load(raw, zipped=False)
             else:
                 content = _unpickled(file)
-        check_content(content, path)
+        _check_content(content, path)
         return content
     except LatentiaError:
         raise
@@ -132,15 +198,15 @@ def _fault(path: Path, start: bytes, error: Exception) -> str:
         return "is an HTML page, not a checkpoint; download the file again in a browser"
     if start.startswith(b"version https://git-lfs"):
         return "is a Git LFS pointer, not a checkpoint; fetch the file with `git lfs pull`"
-    if isinstance(error, MemoryError) or "can't allocate" in str(error):
-        return "is damaged, or needs more memory than there is; download or copy it again"
     if start[:1] not in b"\x80P":
         return "is not a checkpoint; download or copy it again"
-    ended = isinstance(error, EOFError) or re.search(_ENDED, str(error))
-    if ended or (start.startswith(b"PK") and not zipfile.is_zipfile(path)):
+    if isinstance(error, _Forbidden):
+        return f"holds an object of type {error}, which could run code, so it was not opened"
+    if isinstance(error, EOFError) or (start.startswith(b"PK") and not zipfile.is_zipfile(path)):
         return "is truncated, as a broken download leaves it; download or copy it again"
-    if found := re.search(r"GLOBAL (\w+\.[\w.]+)", str(error)):
-        return f"holds an object of type {found[1]}, which could run code, so it was not opened"
+    # torch raises one type for a damaged record and for a failed allocation.
+    if isinstance(error, MemoryError | RuntimeError):
+        return "is damaged, or needs more memory than there is; download or copy it again"
     return "is damaged, or is not a checkpoint; download or copy it again"
 
 

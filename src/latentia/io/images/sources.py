@@ -134,32 +134,25 @@ def _from_array(pixels: NDArray[Any] | Tensor) -> Image.Image:
 
 def _sources(path: Path) -> list[Source]:
     if path.is_dir():
-        files = list(_walk(path))
+        files = [Source(x.relative_to(path).as_posix(), x) for x in path.rglob("*") if x.is_file()]
         shards = sorted(x.path for x in files if x.path.suffix.lower() == ".tar" and _is_shown(x))
         # Beside loose pictures, a tar is more likely their copy than a shard.
         if shards and not any(map(_is_picture, files)):
             return [source for shard in shards for source in _sources(shard)]
         return _pictures(files, path)
-    if path.suffix.lower() == ".zip":
-        return _pictures(_unzip(path), path)
-    if path.suffix.lower() == ".tar":
-        return _pictures(_untar(path), path)
+    if unpack := {".zip": _unzip, ".tar": _untar}.get(path.suffix.lower()):
+        try:
+            return _pictures(unpack(path), path)
+        except OSError as error:
+            raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
     if path.name.lower().endswith((".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".tar.zst")):
         raise LatentiaError(f"{path} is compressed as a whole. Decompress it to a plain .tar.")
     return [Source(path.name, path)]
 
 
-def _walk(folder: Path) -> Iterator[Source]:
-    for path in folder.rglob("*"):
-        if path.is_file():
-            yield Source(path.relative_to(folder).as_posix(), path)
-
-
 def _unzip(path: Path) -> list[Source]:
     try:
         archive = open_zip(path)
-    except OSError as error:
-        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise LatentiaError(f"{path} is not a whole zip file. Copy or make it again.") from error
     return [Source(e.filename, path, archive) for e in archive.infolist() if not e.is_dir()]
@@ -174,8 +167,6 @@ def _untar(path: Path) -> list[Source]:
             if archive.offset + tarfile.BLOCKSIZE > path.stat().st_size:
                 raise tarfile.ReadError
             return sources
-    except OSError as error:
-        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
     except tarfile.TarError as error:
         raise LatentiaError(f"{path} is not a whole, plain tar. Copy or make it again.") from error
 

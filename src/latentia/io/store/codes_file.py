@@ -37,7 +37,7 @@ from latentia.io.store.container import (
     require_finite,
     section,
 )
-from latentia.io.store.spool import Spooled, write_npy, write_npz, write_safetensors
+from latentia.io.store.tensor_writer import TensorWriter
 
 BARE = (".npy", ".pt")
 SUFFIXES = (".safetensors", ".npz", *BARE)
@@ -86,8 +86,9 @@ def save_codes(
     Args:
         digests: Those of the images, whose next codes may replace these.
     """
-    suffix, names, parts, shapes = codes_suffix(path), list[str](), [], set()
-    with atomic_write(path) as file, TemporaryFile(dir=path.parent) as spool:
+    suffix, names, shapes = codes_suffix(path), list[str](), set()
+    with atomic_write(path) as file, TemporaryFile(dir=path.parent) as scratch:
+        writer = TensorWriter(scratch)
         for own, code in batches:
             names += own
             shapes.add(tuple(_shapes(code).items()))
@@ -96,28 +97,24 @@ def save_codes(
                     f"The images differ in size, so their codes do not fit a {suffix} file. "
                     "Give --size, or write a .safetensors or .npz file."
                 )
-            named = {"latent": code.latent} | prefixed(code.detail, "detail.")
-            parts.append({name: Spooled.of(x, spool) for name, x in named.items()})
-        if not parts:
+            for name, rows in ({"latent": code.latent} | prefixed(code.detail, "detail.")).items():
+                writer.append(name, rows)
+        if not shapes:
             raise LatentiaError(f"No image could be encoded, so {path} was not written.")
-        if len(shapes) == 1:
-            tensors = {name: Spooled.join([part[name] for part in parts]) for name in parts[0]}
-        else:
-            tensors = {f"{n}.{name}": x for n, part in enumerate(parts) for name, x in part.items()}
+        if len(shapes) > 1:
+            writer.number_batches()
         header = {"names": names, "decoder": model.fingerprint()}
         if suffix == ".safetensors":
-            write_safetensors(tensors, metadata("codes", header) | {_MARK: mark(digests)}, file)
+            writer.write_safetensors(file, metadata("codes", header) | {_MARK: mark(digests)})
         elif suffix == ".npy":
-            write_npy(tensors["latent"], file)
+            writer.write_npy(file, "latent")
             np.save(file, mark(digests).encode())
         elif suffix == ".pt":
-            values = torch.frombuffer(
-                bytearray().join(tensors["latent"].content()), dtype=torch.float32
-            )
-            torch.save(values.view(tensors["latent"].shape), file)
+            values = torch.frombuffer(bytearray().join(writer.content("latent")), dtype=torch.float)
+            torch.save(values.view(writer.shape("latent")), file)
         else:
-            aliases = {"w": tensors["latent"]} if model.layered else {}
-            write_npz(tensors | aliases, {"format": FORMAT, **header}, file)
+            writer.parts |= {"w": writer.parts["latent"]} if model.layered else {}
+            writer.write_npz(file, {"format": FORMAT, **header})
         if suffix in (".pt", ".npz"):
             with ZipFile(file, "a") as archive:
                 archive.comment = mark(digests).encode()

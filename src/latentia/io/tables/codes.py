@@ -6,7 +6,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +18,13 @@ from latentia.core.errors import LatentiaError
 from latentia.io.tables.cells import (
     BLANKS,
     SEPARATORS,
+    CsvReader,
+    Rows,
     declared_encoding,
     is_formula_error,
     parse_number,
-    split_rows,
 )
 
-_HEAD_LINES = 30
 _NOT_CODES = re.compile(r"file(_?name)?|name|image|id|index|label|class|target|unnamed: 0", re.I)
 _SUMMARY = re.compile(r"(total|sum|mean|average):?", re.I)
 
@@ -43,14 +43,13 @@ def read_code_table(path: Path, note: Callable[[str], None]) -> Tensor:
     try:
         # Words are left out, so those in another encoding do no harm.
         with path.open(encoding=declared_encoding(path), errors="replace") as text:
-            head = list(islice(text, _HEAD_LINES))
-            separator, rows = _split(head)
-            first, names = _layout(rows)
-            body = [row for row in rows[first:] if any(row)]
+            reader = CsvReader(text, _fitness, SEPARATORS + " ", head=30)
+            first, names = _layout(reader.head)
+            body = [row for row in reader.head[first:] if any(row)]
             columns = list(zip_longest(*body, fillvalue=""))[: len(body[0])]
             numeric = [index for index, cells in enumerate(columns) if _numeric(cells)]
             comma = any("," in cell and _is_value(cell) for row in body for cell in row)
-            lines = enumerate(split_rows(chain(head[first:], text), separator), first + 1)
+            lines = enumerate(reader.rows(first), first + 1)
             table = _values(lines, numeric, len(columns), "." if comma else ",", path, note)
     except (ValueError, csv.Error) as error:
         raise LatentiaError(
@@ -88,7 +87,7 @@ def _values(
         row += [""] * (width - len(row))
         if any(_SUMMARY.fullmatch(row[n]) for n in words):
             raise LatentiaError(f"{place} is a row of totals or means. Take it out.")
-        numbers = _numbers([row[n] for n in numeric], stray, place)
+        numbers = _numbers([row[n] for n in numeric] if words else row[:width], stray, place)
         if all(map(math.isnan, numbers)):
             empty += 1
         else:
@@ -120,22 +119,15 @@ def _numbers(cells: Sequence[str], stray: str, place: str) -> list[float]:
     return numbers
 
 
-def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
-    """The separator under which the lines hold most numbers."""
-    # Line by line, since a quotation mark in a title may never close.
-    readings = {x: [next(split_rows([line], x)) for line in lines] for x in SEPARATORS + " "}
-
-    def fitness(separator: str) -> tuple[bool, int]:
-        rows = [row for row in readings[separator] if any(row)][-5:]
-        # Cutting at decimal commas leaves pieces such as "5;-0".
-        torn = any(re.fullmatch(r"[\d.eE+−-]+[;|\s]+[\d.eE+−-]+", x) for row in rows for x in row)
-        return not torn, sum(map(_numeric, rows))
-
-    separator = max(readings, key=fitness)
-    return separator, readings[separator]
+def _fitness(head: Rows) -> tuple[bool, int]:
+    """The right separator gives most numbers."""
+    rows = [row for row in head if any(row)][-5:]
+    # Cutting at decimal commas leaves pieces such as "5;-0".
+    torn = any(re.fullmatch(r"[\d.eE+−-]+[;|\s]+[\d.eE+−-]+", x) for row in rows for x in row)
+    return not torn, sum(map(_numeric, rows))
 
 
-def _layout(rows: list[list[str]]) -> tuple[int, list[str]]:
+def _layout(rows: Rows) -> tuple[int, list[str]]:
     """The first line of codes, and the header if there is one."""
     counts = [_numeric(row) for row in rows]
     if not any(counts):

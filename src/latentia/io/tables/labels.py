@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from latentia.core.errors import LatentiaError
 from latentia.io.images.formats import SUFFIXES
-from latentia.io.tables.cells import BLANKS, is_formula_error, parse_number
-from latentia.io.tables.table import Rows, choices, read_table
+from latentia.io.tables.cells import BLANKS, Rows, is_formula_error, parse_number
+from latentia.io.tables.table import choices, read_table
 
 _WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _NAME_HEADERS = {"file", "filename", "file name", "file_name", "image", "image_id", "name", "path"}

@@ -12,9 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from latentia.core.errors import LatentiaError
 from latentia.core.limits import TABLE_BYTES, require_modest_zip, require_size
 from latentia.io.images.formats import SUFFIXES
-from latentia.io.tables.cells import SEPARATORS, declared_encoding, split_rows
+from latentia.io.tables.cells import SEPARATORS, CsvReader, Rows, declared_encoding
 
-Rows = list[list[str]]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -22,12 +21,11 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     """The header's line number, its cells and the rows below it.
 
     The header is the fullest row that names `column` among others, so titles above it do no harm.
-    The right separator is the one under which such a row exists.
     """
     try:
         require_size(path, TABLE_BYTES, "a table of labels")
         require_modest_zip(path)
-        readings = _sheets(path) if path.suffix.lower() in _WORKBOOKS else _splits(path)
+        sheets = _sheets(path) if path.suffix.lower() in _WORKBOOKS else [_csv(path, column)]
     except OSError as error:
         raise LatentiaError(f"{path} could not be opened: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
@@ -38,13 +36,13 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
         ) from error
     except (CalamineError, csv.Error, BadZipFile) as error:
         raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
-    for rows in readings:
+    for rows in sheets:
         lines = [n for n, row in enumerate(rows, 1) if _could_be_header(row, column)]
         if lines:
             line = max(lines, key=lambda n: sum(map(bool, rows[n - 1])))
             return line, rows[line - 1], rows[line:]
-    names = max((row for rows in readings for row in rows[:2]), key=_wordiness, default=[])
-    if not any(any(map(any, rows)) for rows in readings):
+    names = max((row for rows in sheets for row in rows[:2]), key=_wordiness, default=[])
+    if not any(any(map(any, rows)) for rows in sheets):
         raise LatentiaError(f"{path} is empty. It needs a header, and a row for each image.")
     raise LatentiaError(f"{path} has no column {column!r}. {choices(column, names)}")
 
@@ -77,19 +75,24 @@ def _sheets(path: Path) -> list[Rows]:
     return [[[str(cell).strip().removesuffix(".0") for cell in row] for row in s] for s in sheets]
 
 
-def _splits(path: Path) -> list[Rows]:
+def _csv(path: Path, column: str) -> Rows:
     text = path.read_bytes().decode(declared_encoding(path))
     if "\0" in text:
         raise LatentiaError(f'{path} is not text in the UTF-8 encoding. Save it as "CSV UTF-8".')
-    readings = [list(split_rows(io.StringIO(text, ""), x)) for x in SEPARATORS if x in text]
-    return readings or [_celeba(text)]
 
+    def fitness(head: Rows) -> tuple[bool, int]:
+        """The right separator gives a header or, if `column` is misspelt, most names."""
+        found = any(_could_be_header(row, column) for row in head)
+        return found, 0 if found else max(map(_wordiness, head[:2]), default=0)
 
-def _celeba(text: str) -> Rows:
-    """Columns set apart by spaces, under a header that may leave the first one unnamed."""
-    rows = list(split_rows(text.splitlines(), " "))
-    width = max(map(len, rows), default=0)
-    header = next((row for row in rows if len(row) >= width - 1 and not "".join(row).isdigit()), [])
-    if len(header) == width - 1:
-        header.insert(0, "file")
+    # Titles and names have spaces too, so those set columns apart only where nothing else could.
+    separators = "".join(x for x in SEPARATORS if x in text) or " "
+    reader = CsvReader(io.StringIO(text, ""), fitness, separators, head=1000)
+    rows = list(reader.rows())
+    if reader.separator == " ":
+        # CelebA's header leaves the first column unnamed.
+        width = max(map(len, rows), default=0)
+        header = next((x for x in rows if len(x) >= width - 1 and not "".join(x).isdigit()), [])
+        if len(header) == width - 1:
+            header.insert(0, "file")
     return rows
