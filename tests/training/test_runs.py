@@ -15,8 +15,7 @@ import latentia
 from latentia.core.settings import merge
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
-from latentia.training.loop import Trainer
-from latentia.training.order import batch_indices
+from latentia.training.loop import Trainer, batch_indices
 
 
 @pytest.fixture

@@ -1,19 +1,28 @@
 """Progress and messages, on standard error."""
 
 import re
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
 from pathlib import Path
 
 import typer
+from rich.progress import Progress
+from rich.text import Text
 
 from latentia.api.progress import Bars, printable
 from latentia.core.errors import LatentiaError
 
+# Half a minute, so that a log waits less than one even where a job's stages meet.
+LOG_SECONDS = 30.0
+# torch.OutOfMemoryError is for a GPU's allocator alone. The others raise a plain RuntimeError.
 _NO_MEMORY = "can't allocate memory|out of memory|bad_alloc"
 
 
 class Terminal(Bars):
+    """Prints notes and failures too. In a log, progress is a line now and then."""
+
     def note(self, message: str) -> None:
         self.console.out(printable(message), highlight=False)
 
@@ -26,6 +35,29 @@ class Terminal(Bars):
     def fail(self, error: LatentiaError) -> None:
         self.failures.append(error)
         self.note(f"Error: {error}")
+
+    def showing(self, bar: Progress) -> AbstractContextManager[object]:
+        return super().showing(bar) if self.console.is_interactive else self._logging(bar)
+
+    @contextmanager
+    def _logging(self, bar: Progress) -> Iterator[None]:
+        """From a thread, as one step, a save or compiling may take minutes."""
+        (task,), ended = bar.tasks, threading.Event()
+        first, label = task.completed, Text.from_markup(task.description).plain
+
+        def log() -> None:
+            while not ended.wait(LOG_SECONDS):
+                line = f"{label} {task.completed:.0f}/{task.total}"
+                if made := task.completed - first:
+                    seconds = (task.remaining or 0) * (task.elapsed or 0) / made
+                    line += f", {timedelta(seconds=round(seconds))} left"
+                self.note(f"{line}  {self.losses}".rstrip())
+
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 @contextmanager
@@ -57,7 +89,6 @@ def terminal(shared: bool = False) -> Iterator[Terminal]:
     except OSError as error:
         reporter.fail(LatentiaError(f"{error.filename or 'A file'}: {error.strerror or error}."))
     except (MemoryError, RuntimeError) as error:
-        # torch has a type of its own only for a GPU's memory.
         if isinstance(error, RuntimeError) and not re.search(_NO_MEMORY, str(error)):
             raise
         reporter.fail(LatentiaError("There is too little memory. Try a smaller size or batch."))

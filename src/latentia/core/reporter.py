@@ -1,6 +1,6 @@
 """How a job tells its caller what is going on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from latentia.core.errors import LatentiaError
@@ -24,6 +24,9 @@ class Reporter:
     def track(self, items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
         """Yield `items`, showing progress from `done` to `total`."""
         yield from items
+
+    def show_losses(self, losses: Mapping[str, float]) -> None:
+        """Their latest values, to show beside the progress that is being tracked."""
 
 
 class Recorder(Reporter):
@@ -49,6 +52,7 @@ class Strict(Reporter):
     def __init__(self, reporter: Reporter) -> None:
         super().__init__()
         self.note, self.track = reporter.note, reporter.track  # type: ignore[method-assign]
+        self.show_losses = reporter.show_losses  # type: ignore[method-assign]
 
     def fail(self, error: LatentiaError) -> None:
         raise error

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib.metadata import distribution
 from pathlib import Path
 
 import torch
@@ -13,6 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.networks.hub import hf_hub_download
 
+_HEADS = Path(__file__).parents[1] / "bundled" / "lpips" / "vgg.safetensors"
 _SETTING = "perceptual_file in the --config file"
 
 
@@ -99,7 +99,7 @@ class ResNetFeatures(Perceptual):
 
 
 class Lpips(Perceptual):
-    """LPIPS 0.1 on VGG-16 (Zhang et al., 2018), with the linear heads that torchmetrics ships."""
+    """LPIPS 0.1 on VGG-16 (Zhang et al., 2018), with its authors' linear heads."""
 
     def __init__(self, file: str | None = None, option: str = _SETTING) -> None:
         import torchvision
@@ -109,11 +109,8 @@ class Lpips(Perceptual):
         _load_weights(nn.ModuleDict({"features": layers}), "timm/vgg16.tv_in1k", file, option)
         cuts = (0, 4, 9, 16, 23, 30)
         self.stages = nn.ModuleList(layers[a:b] for a, b in zip(cuts, cuts[1:], strict=False))
-        path = distribution("torchmetrics").locate_file(
-            "torchmetrics/functional/image/lpips_models/vgg.pth"
-        )
-        heads = torch.load(Path(str(path)), map_location="cpu", weights_only=True)
-        self.heads = nn.ParameterList(heads[f"lin{i}.model.1.weight"] for i in range(5))
+        heads = load_file(_HEADS)
+        self.heads = nn.ParameterList(heads[f"lin{i}.model.1.weight"].clone() for i in range(5))
         self.requires_grad_(False)
 
     def weigh(self, stage: int, squares: Tensor) -> Tensor:

@@ -19,9 +19,9 @@ from latentia.training.schedule import movable
 from latentia.training.snapshots import Snapshots
 
 FORMAT = 1
-MODEL_FILE, SAMPLES = "model.safetensors", "samples"
+MODEL_FILE, SAMPLES, TENSORBOARD = "model.safetensors", "samples", "tensorboard"
 _CHECKPOINT, _SNAPSHOTS = "checkpoint.pt", "snapshots"
-_RESULTS = (MODEL_FILE, "curves.csv", "curves.png", SAMPLES, _SNAPSHOTS)
+_RESULTS = (MODEL_FILE, "curves.csv", "curves.png", SAMPLES, TENSORBOARD, _SNAPSHOTS)
 
 
 def is_result(path: Path, run: Path) -> bool:
@@ -30,12 +30,12 @@ def is_result(path: Path, run: Path) -> bool:
     return drawn and run.resolve() in path.resolve().parents[:2] and (run / _CHECKPOINT).exists()
 
 
-def stored_run(path: Path, kind: type[RunConfig]) -> tuple[RunConfig, int] | None:
-    """The settings and step of the run in this folder, if there is one."""
+def stored_run(path: Path, kind: type[RunConfig]) -> tuple[RunConfig, int, str] | None:
+    """The settings, step and images' fingerprint of the run in this folder, if there is one."""
     if not (path / _CHECKPOINT).exists():
         return None
     state = _read(path / _CHECKPOINT, mmap=True)
-    return _settings(state, kind, path), state["step"]
+    return _settings(state, kind, path), state["step"], state["inputs"]["images"]
 
 
 def _read(checkpoint: Path, mmap: bool = False) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class RunFolder:
         except OSError as error:
             raise LatentiaError(f"{self.path} cannot hold a run: {error.strerror}.") from error
         try:
-            for folder in (self.path, self.path / SAMPLES):
+            for folder in (self.path, self.path / SAMPLES, self.path / TENSORBOARD):
                 clear_partial_files(folder)
             yield
         finally:
@@ -97,11 +97,10 @@ class RunFolder:
 
     def save(self, state: dict[str, Any]) -> None:
         config = self.config.model_dump(mode="json")
+        header = {"format": FORMAT, "config": config, "inputs": self.inputs}
         with atomic_write(self.checkpoint) as file:
             try:
-                torch.save(
-                    {"format": FORMAT, "config": config, "inputs": self.inputs, **state}, file
-                )
+                torch.save(header | state, file)
             except RuntimeError as error:
                 # Closing its zip after a failed write, torch hides the cause behind a second error.
                 raise (error.__context__ or error) from None

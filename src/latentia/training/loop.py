@@ -1,10 +1,16 @@
-"""The one training loop."""
+"""The one training loop.
+
+Data order and randomness are functions of the seed and the step, which makes resuming exact.
+"""
 
 from collections import defaultdict
 from contextlib import nullcontext
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
@@ -13,11 +19,26 @@ from latentia.core.devices import has_fast_bfloat16, keep_freed_memory, pick_dev
 from latentia.core.errors import LatentiaError
 from latentia.io.images.dataset import ImageSet
 from latentia.training.config import RunConfig
-from latentia.training.order import batch_indices, step_seed
 from latentia.training.recipe import Phase, Recipe
 from latentia.training.replicas import average_gradients, share_buffers
 
-_STEPS_PER_POINT = 20
+STEPS_PER_POINT = 20
+_MEND = "The last checkpoint is intact; train into a new folder with a lower learning rate."
+
+
+def _step_seed(seed: int, step: int, rank: int = 0) -> int:
+    return int(np.random.SeedSequence([seed, 0, step]).generate_state(rank + 1)[rank])
+
+
+@lru_cache(maxsize=2)
+def _shuffle(seed: int, epoch: int, count: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, 1, epoch]).permutation(count)
+
+
+def batch_indices(seed: int, step: int, batch_size: int, count: int) -> list[int]:
+    """The step's slice of an endless sequence of shuffled epochs."""
+    positions = range(step * batch_size, (step + 1) * batch_size)
+    return [int(_shuffle(seed, at // count, count)[at % count]) for at in positions]
 
 
 class Trainer:
@@ -53,13 +74,13 @@ class Trainer:
     def advance(self) -> None:
         """Take one step."""
         config = self.config
-        torch.manual_seed(step_seed(config.seed, self.step))
+        torch.manual_seed(_step_seed(config.seed, self.step))
         count = config.batch_size
         mirrored = self._own(torch.rand(count) if config.flip else torch.ones(count)) < 0.5
         images = self.recipe.inputs(self.data, self._indices(self.step), mirrored)
         self.recipe.expect(self.data, self._indices(self.step + 1))
         if not processes.leads():
-            torch.manual_seed(step_seed(config.seed, self.step, processes.rank()))
+            torch.manual_seed(_step_seed(config.seed, self.step, processes.rank()))
         images = images.to(self.device, memory_format=torch.channels_last)
         for phase in self.phases:
             if phase.is_due(self.step):
@@ -110,11 +131,8 @@ class Trainer:
 
     def _record(self, name: str, value: float) -> None:
         if not abs(value) < float("inf"):
-            raise LatentiaError(
-                f"The loss {name} became {value} at step {self.step + 1}. The last checkpoint is "
-                "intact; train into a new folder with a lower learning rate."
-            )
-        point = self._history[name].setdefault(self.step - self.step % _STEPS_PER_POINT, [0, 0])
+            raise LatentiaError(f"The loss {name} became {value} at step {self.step + 1}. {_MEND}")
+        point = self._history[name].setdefault(self.step - self.step % STEPS_PER_POINT, [0, 0])
         point[0] += value
         point[1] += 1
 
@@ -124,6 +142,12 @@ class Trainer:
             name: {step: total / count for step, (total, count) in points.items()}
             for name, points in self._history.items()
         }
+
+    def recent_losses(self) -> dict[str, float]:
+        """The last point of each curve that still goes on."""
+        last = {name: next(reversed(points.items())) for name, points in self._history.items()}
+        since = self.step - 2 * STEPS_PER_POINT
+        return {name: total / n for name, (step, (total, n)) in last.items() if step >= since}
 
     @torch.no_grad()
     def preview(self) -> list[Tensor]:
@@ -135,10 +159,7 @@ class Trainer:
     def state_dict(self) -> dict[str, Any]:
         state = self.recipe.state_dict()
         if not all(tensor.isfinite().all() for tensor in state.values()):
-            raise LatentiaError(
-                f"The weights stopped being finite at step {self.step}. The last checkpoint is "
-                "intact; train into a new folder with a lower learning rate."
-            )
+            raise LatentiaError(f"The weights stopped being finite at step {self.step}. {_MEND}")
         return {
             "step": self.step,
             "recipe": state,

@@ -24,6 +24,7 @@ class Phase:
 
     Attributes:
         loss: From a batch of images and the step's number to named, weighted terms.
+        every: It runs on the steps that are multiples of this, from `start` and before `stop`.
         origin: The step from which the learning rate's decay counts.
         pace: The decay runs this many times as fast as the steps.
         pieces: `loss` is called on this many equal pieces of the batch, and their mean counts.

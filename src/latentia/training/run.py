@@ -1,9 +1,8 @@
 """Training runs, from images to a model file."""
 
 import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
@@ -13,16 +12,18 @@ from latentia.core.codec import Decoder
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import by_leader
 from latentia.core.reporter import Reporter
-from latentia.faces.framing import Framing
-from latentia.io.files import require_writable
+from latentia.faces.framing import Framing, read_framed
+from latentia.io.files import handling, require_writable, value_digest
+from latentia.io.images.batch import digests_of
 from latentia.io.images.sources import Source
 from latentia.training.config import RunConfig
 from latentia.training.folder import MODEL_FILE, RunFolder, is_result, stored_run
-from latentia.training.images import training_images
 from latentia.training.loop import Trainer
 from latentia.training.recipe import Recipe
 from latentia.training.saving import Saver
 from latentia.training.schedule import resumed
+
+_ALIGNED = "aligned "
 
 
 def run_training(
@@ -41,27 +42,44 @@ def run_training(
         base: The model that the run builds on, for the kinds that have one.
     """
     require_writable(out / MODEL_FILE)
+    faces = run.card.faces
     if stored := by_leader(lambda: stored_run(out, type(run))):
-        run = resumed(run, *stored)
+        saved, step, fingerprint = stored
+        # The images are framed as the run has framed them so far.
+        run, faces = resumed(run, saved, step), fingerprint.startswith(_ALIGNED)
     else:
         run.require_effective()
     # The run's folder may lie among the images.
     sources = [source for source in sources if not is_result(source.path, out)]
-    framing = Framing(*run.image_shape(base.config if base else None), run.card.faces, aligned)
-    images, fingerprint = training_images(sources, out, framing, reporter)
+    framing = Framing(*run.image_shape(base.config if base else None), faces, aligned)
+    images, has_aligned = read_framed(sources, framing, reporter)
+    fingerprint = images.fingerprint
+    if has_aligned:
+        # The files', as crops differ in their last bits from one machine's detector to another's.
+        fingerprint = _ALIGNED + value_digest([*digests_of(sources, Reporter()).values()])
     torch.manual_seed(run.seed)
     recipe = new_recipe(run, base, images.grey)
     folder = RunFolder(out, run, {"images": fingerprint, **recipe.fingerprints})
     if len({*map(repr, processes.gathered((run, folder.inputs)))}) > 1:
         raise LatentiaError("The machines have different images, models or settings. Copy them.")
     trainer = Trainer(recipe, images, run)
+    saver, interrupts = Saver(trainer, folder, reporter), list[int]()
+    usual = {int(x): signal.getsignal(x) for x in (signal.SIGINT, signal.SIGTERM)}
 
-    saver = Saver(trainer, folder, reporter)
+    def defer(number: int) -> None:
+        """Let Ctrl-C or a request to end wait for the end of a step, when the state is whole.
+
+        A second one does not wait, except under torchrun, which may pass the first on again.
+        """
+        interrupts.append(number)
+        if processes.count() == 1:
+            signal.signal(number, usual[number])
+
     with ExitStack() as stack:
         by_leader(lambda: stack.enter_context(folder.locked()))
         state = by_leader(folder.load)
         recipe.prepare(images, out, reporter.track)
-        interrupted = stack.enter_context(_deferred_interrupt())
+        stack.enter_context(handling(usual, defer))
         if state:
             trainer.load_state_dict(state)
             reporter.note(f"{out}: resuming from step {trainer.step}")
@@ -74,7 +92,8 @@ def run_training(
             for note in recipe.remarks(images, trainer.step) if processes.leads() else ():
                 reporter.note(note)
             trainer.advance()
-            stopping = any(processes.gathered(interrupted.is_set()))
+            reporter.show_losses(trainer.recent_losses())
+            stopping = any(processes.gathered(bool(interrupts)))
             if stopping or trainer.step % run.save_every == 0 or trainer.step == run.steps:
                 by_leader(saver.save)
             if stopping:
@@ -82,27 +101,3 @@ def run_training(
                 raise KeyboardInterrupt
     reporter.note(f"Wrote {folder.model}")
     return recipe.result()
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Let Ctrl-C or a request to end wait for the end of a step, when the state is whole.
-
-    A second one does not wait, except under torchrun, which may pass the first on again.
-    """
-    event = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield event
-        return
-
-    def defer(number: int, _: object) -> None:
-        event.set()
-        if processes.count() == 1:
-            signal.signal(number, previous[number])
-
-    previous = {int(x): signal.signal(x, defer) for x in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield event
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

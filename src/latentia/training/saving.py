@@ -1,17 +1,16 @@
 """What a training run writes at each save."""
 
 import sys
-from collections.abc import Sequence
 
-from torch import Tensor
+from PIL import Image
 
 from latentia.core.reporter import Reporter
 from latentia.io.images.sheet import sheet
 from latentia.io.images.tensors import to_image
 from latentia.io.images.write import save_png
 from latentia.io.store.model_file import save_model
-from latentia.training.curves import save_curves
-from latentia.training.folder import SAMPLES, RunFolder
+from latentia.training.curves import save_curves, save_events
+from latentia.training.folder import SAMPLES, TENSORBOARD, RunFolder
 from latentia.training.loop import Trainer
 
 # A model whose error is so many times a snapshot's is pointed out.
@@ -37,7 +36,7 @@ class Saver:
             self._publish()
         else:
             self.trainer.recipe.conclude(self.trainer.data, final=False)
-            self._measure(self.trainer.preview())
+            self._review()
 
     def save(self) -> None:
         state = self.trainer.state_dict()
@@ -46,12 +45,17 @@ class Saver:
         self.folder.save(state)
         self._publish()
 
-    def _measure(self, preview: Sequence[Tensor]) -> float:
-        error = self.trainer.recipe.error(preview, self.trainer.data)
+    def _review(self) -> tuple[Image.Image, float]:
+        """The model's sample grid and error. TensorBoard's files are brought up to this step."""
+        trainer, preview = self.trainer, self.trainer.preview()
+        grid = sheet([[to_image(image) for image in row] for row in preview])
+        events = self.folder.path / TENSORBOARD
+        save_events(events, trainer.step, trainer.curves(), grid, self._final)
+        error = trainer.recipe.error(preview, trainer.data)
         # NaN would compare as no worse than anything, and JSON has no infinity.
         error = error if error < sys.float_info.max else sys.float_info.max
-        self._last = self.trainer.step, error
-        return error
+        self._last = trainer.step, error
+        return grid, error
 
     def _publish(self) -> None:
         """Write what people look at: the model, a sample grid and the curves."""
@@ -59,11 +63,10 @@ class Saver:
         for note in trainer.recipe.conclude(trainer.data, self._final):
             self.reporter.note(note)
         save_model(trainer.recipe.result(), folder.model)
-        preview = trainer.preview()
-        grid = sheet([[to_image(image) for image in row] for row in preview])
+        grid, error = self._review()
         save_png(grid, folder.path / SAMPLES / f"{trainer.step:07}.png", "generated")
         save_curves(trainer.curves(), folder.path)
-        error, earlier = self._measure(preview), folder.snapshots.errors()
+        earlier = folder.snapshots.errors()
         best = min(earlier, key=earlier.__getitem__, default=None)
         if best is not None and error > _WORSE * earlier[best]:
             self.reporter.note(
