@@ -14,7 +14,7 @@ import latentia
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
 from latentia.metrics.config import Mask
-from latentia.metrics.paired import hide
+from latentia.metrics.paired import apply_mask
 from latentia.networks import extractors
 
 QUICK = ("--dino-size", 28)
@@ -229,5 +229,5 @@ def test_someone_elses_scores_are_not_replaced(data, model_file, tmp_path):
     [("bottom", [6, 7], range(8)), ("right", range(8), [6, 7]), ("centre", [3, 4], [3, 4])],
 )
 def test_masks_cover_their_place(place, rows, columns):
-    black = hide(torch.ones(1, 1, 8, 8), Mask(place=place, share=0.25))[0, 0] == -1
+    black = apply_mask(torch.ones(1, 1, 8, 8), Mask(place=place, share=0.25))[0, 0] == -1
     assert black.nonzero().tolist() == [[row, column] for row in rows for column in columns]

@@ -9,14 +9,10 @@ from filelock import FileLock
 from scipy import stats
 from support import fill, run, tiny_autoencoder
 
-from latentia.core.reporter import Reporter
-from latentia.io.images.sources import find_images
-from latentia.metrics.config import Evaluation
-from latentia.metrics.evaluate import evaluate_model
-from latentia.metrics.judges import Judges
-from latentia.metrics.output import figures
+import latentia
+from latentia.metrics.config import EvaluationConfig
+from latentia.metrics.expected import expected_figures
 from latentia.studies.grid import runs
-from latentia.studies.grid.columns import expected_figures
 from latentia.studies.grid.config import read_study
 
 STUDY = """
@@ -28,7 +24,7 @@ held_out = 4
 seeds = [0, 1]
 
 [run]
-steps = 6
+steps = 2
 batch_size = 4
 save_every = 2
 losses = { perceptual = 0, latent_perceptual = 0 }
@@ -61,6 +57,7 @@ def stamps(out):
 
 def test_a_killed_study_finishes_without_redoing_runs(file, tmp_path):
     out = tmp_path / "killed"
+    file.write_text(STUDY.replace("steps = 2", "steps = 6"))
     with subprocess.Popen([sys.executable, "-m", "latentia", "study", file, "--out", out]) as first:
         while len(list(out.glob("runs/*/checkpoint.pt"))) < 3 and first.poll() is None:
             time.sleep(0.01)
@@ -175,7 +172,7 @@ variants.c = { model = "each", run = { fine_tune = true, steps = 1 }, against = 
 
 
 def test_named_models_are_shared_and_a_variant_can_have_its_own_baseline(file, tmp_path):
-    file.write_text(PAIRS + STUDY.partition("[variants")[0].replace("steps = 6", "steps = 2"))
+    file.write_text(PAIRS + STUDY.partition("[variants")[0])
     summary = json.loads(run("study", file, "--out", tmp_path / "out", "--json").stdout)
     # One model for all seeds, one for each of the two, and three variants at both.
     assert len(stamps(tmp_path / "out")) == 1 + 2 + 6
@@ -207,16 +204,18 @@ def test_a_fault_is_found_before_the_model_that_comes_first_is_trained(file, cha
 
 
 def test_the_figures_expected_before_training_are_those_measured(tmp_path):
-    settings = Evaluation(
+    settings = dict(
         metrics=("mse", "psnr", "lpips", "lec", "frechet", "recall", "nearest", "gaussianity"),
         edits=("wobble=1.5",),
         strengths=(0,),
         mask={"place": "top", "share": 0.2},
         dino_size=28,
     )
-    images = find_images([fill(tmp_path, 20)])
-    result = evaluate_model(tiny_autoencoder("ae"), images, Judges(settings), Reporter(), images)
-    assert figures(result.scores).keys() == expected_figures(settings, True, settings.edits, 20, 6)
+    images = fill(tmp_path, 20)
+    result = latentia.evaluate(tiny_autoencoder("ae"), images, train=images, **settings)
+    expected = expected_figures(EvaluationConfig(**settings), True, [], 20, 6)
+    assert result.figures().keys() == expected
+    assert type(result).from_dict(json.loads(json.dumps(result.as_dict()))) == result
 
 
 @pytest.mark.parametrize("setting", ["small", "paper"])
@@ -225,5 +224,5 @@ def test_the_papers_studies_report_what_they_score(setting):
         if not file.stem.endswith(".base"):
             study = read_study(file, setting)[1]
             each = (variant.evaluate for variant in study.variants.values())
-            expected = (expected_figures(x, True, x.edits, 1000, 100) for x in each)
+            expected = (expected_figures(x, True, [], 1000, 100) for x in each)
             assert set(study.report) <= set().union(*expected), file

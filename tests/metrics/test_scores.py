@@ -15,7 +15,6 @@ from torch_fidelity.metric_isc import isc_features_to_metric
 from torchmetrics.image.kid import poly_mmd
 
 from latentia import LatentiaError, Scorer
-from latentia.analysis.moments import Moments
 from latentia.metrics import distances, features, pixels
 from latentia.studies.intervals import paired_difference
 
@@ -30,8 +29,14 @@ def normal(count, width, seed=0):
     return torch.randn(count, width, generator=torch.Generator().manual_seed(seed)).double()
 
 
+def as_set(vectors):
+    found = features.Features()
+    found.add(vectors)
+    return found
+
+
 def frechet(first, second):
-    return distances.frechet(Moments.of(first), Moments.of(second))
+    return distances.frechet(as_set(first), as_set(second))
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +133,7 @@ def test_a_stream_keeps_exact_moments_in_bounded_memory(monkeypatch):
     vectors, stream = normal(1000, 4) @ normal(4, 4, 1) + 1e4, features.Features()
     for batch in vectors.split(7):
         stream.add(batch)
-    stream = features.Features.restore(stream.state())
+    stream = features.Features.restore(stream.state(), stream.classes)
     assert stream.rows.equal(vectors[:50]) and len(stream.moments.root) <= 8
     for part, rows in ((stream, vectors), (stream.half(1), vectors[1::2])):
         assert torch.allclose(part.moments.mean, rows.mean(0))
@@ -137,30 +142,33 @@ def test_a_stream_keeps_exact_moments_in_bounded_memory(monkeypatch):
 
 def test_kernel_distance_is_torchmetrics():
     a, b = normal(700, 8), 1.2 * normal(700, 8, 1)
-    assert distances.kernel_distance(a, b) == pytest.approx(poly_mmd(a, b).item())
+    assert distances.kernel_distance(as_set(a), as_set(b)) == pytest.approx(poly_mmd(a, b).item())
 
 
 def test_precision_and_recall_tell_a_dropped_mode_from_a_false_one():
     one = normal(600, 2)
     two = torch.cat((normal(300, 2, 1), normal(300, 2, 2) + 50))
-    assert distances.coverage(one, two) > 0.95
+    sets = as_set(one), as_set(two)
+    assert distances.precision(*sets) > 0.95
     radii = NearestNeighbors(n_neighbors=3).fit(one).kneighbors()[0][:, -1]
     inside = (torch.cdist(two, one).numpy() <= radii).any(1).mean()
-    assert distances.coverage(two, one) == pytest.approx(inside) == pytest.approx(0.5, abs=0.03)
+    assert distances.recall(*sets) == pytest.approx(inside) == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_inception_score_is_torch_fidelitys():
-    logits = 3 * normal(200, 12)
-    tally = sum(features.tally_classes(logits[at : at + 7], at) for at in range(0, 200, 7))
+    logits, stream = 3 * normal(200, 12), features.Features()
+    for batch in logits.split(7):
+        stream.add(batch, batch)
     by_split = logits.view(20, 10, 12).transpose(0, 1).flatten(0, 1)
     peer = isc_features_to_metric(by_split, shuffle=False)
-    assert list(features.inception_score(tally).values()) == pytest.approx(list(peer.values()))
+    ours = distances.inception_score(stream, stream)
+    assert [ours.mean, ours.std] == pytest.approx(list(peer.values()))
 
 
 def test_a_gain_must_clear_students_interval():
     base, near, far = [5.0, 7.0, 9.0], [4.0, 7.1, 8.0], [4.0, 6.1, 8.0]
     wanted = stats.ttest_rel(far, base).confidence_interval()
-    assert paired_difference(far, base, "lower").interval == pytest.approx(tuple(wanted))
+    assert paired_difference(far, base, "lower").interval == pytest.approx(list(wanted))
     verdicts = [paired_difference(far, base, way).verdict for way in ("lower", "higher", None)]
     assert verdicts == ["gain", "loss", "lower"]
     assert paired_difference([-10, -12, -14.1], base, "nearer zero").verdict == "loss"

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
@@ -10,7 +10,6 @@ import latentia
 from latentia.api.progress import printable
 from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Images
 from latentia.cli.terminal import terminal
-from latentia.core.errors import LatentiaError
 
 app = Typer()
 
@@ -66,44 +65,19 @@ def evaluate(
 ) -> None:
     """Score reconstructions, round trips, edits and samples."""
     from latentia.core.processes import leads
-    from latentia.core.settings import checked, read_settings
-    from latentia.io.files import require_writable
-    from latentia.io.images.sources import find_images
-    from latentia.metrics.config import Evaluation
-    from latentia.metrics.evaluate import evaluate_model, evaluate_pictures
-    from latentia.metrics.judges import Judges
-    from latentia.metrics.output import Folder, lines
 
-    lists = dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
-    counts = dict(samples=samples, seed=seed, limit=limit, size=size, dino_size=dino_size)
-    counts["refine"] = refine
-    files = dict(lpips_file=lpips_file, dino_folder=dino_folder, inception_file=inception_file)
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
-    more = dict(arcface_file=arcface_file, edits=by, mask=hidden, prior=prior, device=device)
+    given: dict[str, Any] = dict(against=against or None, train=train, edits=by, mask=hidden)
+    given |= dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
+    given |= dict(aligned=aligned, refine=refine, samples=samples, seed=seed, prior=prior)
+    given |= dict(limit=limit, size=size, statistics=statistics, config=config, device=device)
+    given |= dict(dino_size=dino_size, dino_folder=dino_folder, lpips_file=lpips_file)
+    given |= dict(inception_file=inception_file, arcface_file=arcface_file)
     with terminal(shared=True) as reporter:
-        if against and model:
-            raise LatentiaError("--against compares two sets without a model. Leave one out.")
-        asked = read_settings(config, {**lists, **counts, **files, **more})
-        settings = checked(Evaluation, asked | ({"parts": ["generation"]} if against else {}))
-        sources, real, known = (
-            find_images(paths or [], reporter.fail) for paths in (images, against, train)
-        )
-        folder = out and Folder(out, {source.path for source in (*sources, *real, *known)})
-        if statistics and not statistics.is_file():
-            require_writable(statistics, "--statistics")
-        rest = reporter, known, statistics, aligned
-        if against:
-            result = evaluate_pictures(sources, real, Judges(settings), *rest)
-        else:
-            decoder = latentia.Pipeline.load(model or DEFAULT_MODEL, device=settings.device).model
-            result = evaluate_model(decoder, sources, Judges(settings), *rest)
-        if not leads():
-            return
-        shown = "\n".join(map(printable, lines(result.scores)))
-        echo(json.dumps(result.scores, indent=2) if as_json else shown)
-        if folder:
-            folder.write(result)
-            reporter.note(f"Wrote {folder.scores}, with its pictures beside it")
+        result = latentia.evaluate(model or None, images, out=out, progress=reporter, **given)
+        if leads():
+            shown = "\n".join(map(printable, result.lines()))
+            echo(json.dumps(result.as_dict(), indent=2) if as_json else shown)
 
 
 @app.command()
@@ -119,9 +93,6 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Train and score variants over seeds. The same command resumes."""
-    from latentia.studies.grid.conduct import conduct_study
-    from latentia.studies.grid.output import markdown
-
     with terminal() as reporter:
-        summary = conduct_study(file, out, reporter, setting, data)
-        echo(json.dumps(summary, indent=2) if as_json else markdown(summary))
+        summary = latentia.study(file, out, setting=setting, data=data, progress=reporter)
+        echo(json.dumps(summary.as_dict(), indent=2) if as_json else summary.markdown())

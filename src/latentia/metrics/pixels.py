@@ -4,19 +4,27 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from latentia.metrics.registry import register
+
 WINDOW = 11
+_WINDOWED = "11 px Gaussian window (sigma 1.5) inside the picture, mean over R, G and B"
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 
 
+@register("mse", "pairs", better="lower", method="per image, on pixels clipped to [-1, 1]")
 def mse(first: Tensor, second: Tensor) -> Tensor:
     return (first - second).square().flatten(1).mean(1)
 
 
+@register(
+    "psnr", "pairs", better="higher", method="per image, in dB, for a range of 2; at most 100"
+)
 def psnr(first: Tensor, second: Tensor) -> Tensor:
     """In decibels, for a peak-to-peak range of 2. Equal images score 100."""
     return -10 * (mse(first, second) / 4).clamp_min(1e-10).log10()
 
 
+@register("ssim", "pairs", better="higher", method=_WINDOWED, smallest=WINDOW)
 def ssim(first: Tensor, second: Tensor) -> Tensor:
     """SSIM as Wang et al. (2004) compute it, averaged over the channels.
 
@@ -32,6 +40,11 @@ def scales(side: int) -> int:
     return sum(side >> level >= WINDOW for level in range(len(_SCALE_WEIGHTS)))
 
 
+def _scaled(side: int) -> str:
+    return f"{scales(side)} of 5 scales; {_WINDOWED}"
+
+
+@register("ms_ssim", "pairs", better="higher", method=_scaled, smallest=WINDOW)
 def ms_ssim(first: Tensor, second: Tensor) -> Tensor:
     """MS-SSIM (Wang et al., 2003). Small images keep the finest scales, reweighted."""
     weights = _SCALE_WEIGHTS[: scales(min(first.shape[-2:]))]

@@ -1,49 +1,51 @@
 """Scores of image tensors, for use in someone else's loop."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from latentia.core.errors import LatentiaError
 from latentia.core.settings import checked
-from latentia.metrics.collection import FEWEST, Collection, Scores, small_sample_notes
-from latentia.metrics.config import Evaluation
-from latentia.metrics.judges import SET_METRICS, Judges
+from latentia.metrics.config import EvaluationConfig
+from latentia.metrics.extractors import FEWEST, FeatureExtractors, FeatureSet, batch_size
+from latentia.metrics.registry import registered
 
 Range = Literal["0..255", "0..1", "-1..1"]
-_BATCH = 32
 
 
 class Scorer:
     """Loads the networks of `metrics` once. Other keywords are settings, such as `dino_size`."""
 
     def __init__(self, *metrics: str, **settings: object) -> None:
-        self._judges = Judges(checked(Evaluation, {"metrics": metrics or None, **settings}))
+        config = checked(EvaluationConfig, {"metrics": metrics or None, **settings})
+        self._extractors = FeatureExtractors(config)
 
     def pairs(self, made: Tensor, real: Tensor, *, pixels: Range) -> dict[str, Tensor]:
         """Each score of each pair of images, (B, 1 or 3, H, W), as (B,)."""
         made, real = _signed(made, real, pixels=pixels)
         if made.shape != real.shape:
             raise LatentiaError(f"The shapes {tuple(made.shape)} and {tuple(real.shape)} differ.")
-        batches = zip(made.split(_BATCH), real.split(_BATCH), strict=True)
-        parts = [self._judges.pair(a, b) for a, b in batches]
+        extractors, step = self._extractors.at_side(min(real.shape[2:])), batch_size(real.shape[3])
+        parts = [*map(extractors.pair, made.split(step), real.split(step))]
         return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
-    def sets(self, made: Tensor, real: Tensor, *, pixels: Range) -> Scores:
+    def sets(self, made: Tensor, real: Tensor, *, pixels: Range) -> dict[str, Any]:
         """The distances between two sets of images, with their counts, floor and methods."""
-        judges, (made, real) = self._judges, _signed(made, real, pixels=pixels)
-        if not judges.extractors:
+        extractors, (made, real) = self._extractors, _signed(made, real, pixels=pixels)
+        if not extractors.set_networks:
             raise LatentiaError("None of this scorer's metrics compares sets. Ask for frechet.")
         if made.shape[1:] != real.shape[1:] or min(len(made), len(real)) < FEWEST:
             raise LatentiaError(f"Each set needs {FEWEST} or more images, all of one size.")
         shuffled = real[torch.randperm(len(real), generator=torch.Generator().manual_seed(0))]
-        a, b = (Collection(judges, images.split(_BATCH)) for images in (made, shuffled))
-        names = {name for group in SET_METRICS.values() for name in group}
-        return a.against(b) | {
-            "methods": {k: v for k, v in judges.methods(real.shape[-1]).items() if k in names},
-            "missing": {k: v for k, v in judges.unavailable.items() if k in names},
-            "notes": small_sample_notes(judges, min(len(made), len(real))),
+        a, b = (
+            FeatureSet(extractors, map(extractors.extract, x.split(batch_size(x.shape[3]))))
+            for x in (made, shuffled)
+        )
+        return a.against(b).as_dict() | {
+            "methods": extractors.methods("sets", real.shape[-1]),
+            "missing": {k: x for k, x in extractors.missing.items() if k in registered("sets")},
+            "notes": extractors.bias_notes(min(len(made), len(real))),
         }
 
 

@@ -7,16 +7,18 @@ from typing import Literal
 
 from scipy import stats
 
-Better = Literal["lower", "higher", "nearer zero", None]
+from latentia.analysis.results import Result
+from latentia.metrics.registry import Better
+
 LEVEL = 0.95
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(Result):
     """A variant's mean score minus the baseline's. One seed gives no interval."""
 
     mean: float
-    interval: tuple[float, float] | None
+    interval: list[float] | None
     verdict: Literal["gain", "loss", "higher", "lower", "unclear", "untested"]
 
 
@@ -32,7 +34,7 @@ def paired_difference(
     if len({*zip(variant, baseline, strict=True)}) < 2:
         return Difference(mean, None, "untested")
     reach = float(stats.t.ppf((1 + LEVEL) / 2, len(gaps) - 1)) * stdev(gaps) / len(gaps) ** 0.5
-    interval = (mean - reach, mean + reach)
+    interval = [mean - reach, mean + reach]
     if abs(mean) <= reach:
         return Difference(mean, interval, "unclear")
     if better is None:

@@ -10,7 +10,7 @@ from latentia.core.config import DEFAULT_MODEL, Config, Settings, leaves
 from latentia.core.errors import LatentiaError
 from latentia.core.settings import checked, merge, read_settings
 from latentia.families.registry import trained_as
-from latentia.metrics.config import Evaluation
+from latentia.metrics.config import EvaluationConfig
 
 _MOST_RUNS = 10_000
 
@@ -18,6 +18,7 @@ _MOST_RUNS = 10_000
 class Training(Config):
     """One `latentia train` command, without its images."""
 
+    # The kind of model, as `latentia train` names it.
     train: str
     # What --config would hold.
     run: Settings = {}
@@ -34,23 +35,31 @@ class Training(Config):
 
 
 class Variant(Training):
-    evaluate: Evaluation = Evaluation()
+    """One row of a study's table."""
+
+    # How its models are scored.
+    evaluate: EvaluationConfig = EvaluationConfig()
     # The variant that it is compared with, in place of the study's baseline.
     against: str | None = None
 
 
 class Study(Config):
+    """A study's file, with its settings, sweep and shared keys worked into each variant."""
+
     title: str = ""
+    # The training images: paths from the study's folder, or from --data.
     data: Annotated[tuple[str, ...], Field(min_length=1)]
     # Train on only the first so many images.
     data_count: PositiveInt | None = None
-    # Score on other images, or on the last `held_out` of the data, which are then not trained on.
+    # The images to score on.
     test: tuple[str, ...] = ()
+    # In place of `test`: score on the last so many of the data, which are then not trained on.
     held_out: PositiveInt | None = None
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0, 1, 2)
     # With "sampling", each variant is trained once and only its samples are drawn anew.
     seeds_vary: Literal["training", "sampling"] = "training"
     variants: dict[str, Variant]
+    # The variant that the others are compared with; by default the first.
     baseline: str
     # The table's columns, as paths into the scores. With none, the usual ones that were measured.
     report: tuple[str, ...] = ()
@@ -60,7 +69,7 @@ class Study(Config):
     def _one_is_a_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
 
-    def rival(self, name: str) -> str:
+    def baseline_of(self, name: str) -> str:
         return self.variants[name].against or self.baseline
 
     @model_validator(mode="after")
@@ -69,7 +78,7 @@ class Study(Config):
             raise ValueError("give either test or held_out")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("a seed is listed twice")
-        if not {self.baseline, *map(self.rival, self.variants)} <= self.variants.keys():
+        if not {self.baseline, *map(self.baseline_of, self.variants)} <= self.variants.keys():
             raise ValueError(f"a baseline must be one of {', '.join(self.variants)}")
         if self.seeds_vary == "training" and any("seed" in v.run for v in self.variants.values()):
             raise ValueError("run.seed would hide the seeds; list it under seeds")
