@@ -10,7 +10,7 @@ from statistics import median
 import torch
 from timing import seconds, take_turns
 
-from latentia.analysis.diagnosis.diagnosis import Diagnosis
+from latentia import diagnose
 from latentia.families.registry import new_recipe, plan_run
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
@@ -30,7 +30,7 @@ def steps(data, rounds=150):
 
 def diagnosis():
     codes = torch.randn(100_000, 512, generator=torch.Generator().manual_seed(0))
-    few, many = (seconds(lambda x=x: Diagnosis(x, "").facts) for x in (codes[:10_000], codes))
+    few, many = (seconds(lambda x=x: diagnose(x)) for x in (codes[:10_000], codes))
     print(f"diagnose: {few:.1f} s for 10,000 codes of 512, {many:.1f} s for 100,000")
 
 

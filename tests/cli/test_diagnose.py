@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import subprocess
 import sys
 
@@ -8,9 +9,9 @@ import pandas as pd
 import pytest
 import torch
 from safetensors.torch import save_file
-from support import fill, run
+from support import fill, pixels, run, tiny_autoencoder, tiny_first_stage, tiny_model
 
-from latentia import LatentiaError
+from latentia import LatentiaError, save_model
 from latentia.io.foreign.codes import read_any_codes
 
 CODES = np.random.default_rng(0).gamma(2, size=(60, 6)).round(4) - 1
@@ -93,11 +94,11 @@ def test_the_report_stands_alone_and_names_stay_text(tmp_path, monkeypatch):
     assert (found["count"], found["dimensions"], found["gaussian"]) == (60, 6, False)
     keys = {"dimensions", "skewness", "excess_kurtosis", "z", "p_skewness", "p_kurtosis"}
     assert [test.keys() for test in found["mardia"]] == [keys] * 3 and found["versus"]["gaussian"]
-    assert "not Gaussian" in run("diagnose", "<b>x.npy", "normal.npy").stdout
+    assert run("diagnose", "<b>x.npy", "normal.npy").stdout.startswith("<b>x.npy is not Gaussian")
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;x.npy" in page and "<b>x" not in page
     assert [link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 6
-    assert page.index("not Gaussian") < page.index("Mardia") and "which is empty" in page
+    assert page.index("normal.npy looks Gaussian") < page.index("60 codes") and "nothing." in page
     (tmp_path / "mine.html").write_text("mine")
     for out in ("mine.html", "normal.npy"):
         run("diagnose", "normal.npy", "--out", out, fails=True)
@@ -110,6 +111,37 @@ def test_a_model_and_its_stored_codes_get_one_diagnosis(tmp_path, model_file):
     found = json.loads(run("diagnose", codes, data, "--model", model_file, "--json").stdout)
     assert found["mardia"] == found["versus"]["mardia"] and found["dimensions"] == 72
     assert "add --model" in run("diagnose", data, "--json", fails=True).stderr
+
+
+def follow_advice(*arguments):
+    advice = json.loads(run("diagnose", *arguments, "--json").stdout)["advice"]
+    return [run(*shlex.split(line)[1:]) for line in advice if line.startswith("latentia ")]
+
+
+def test_the_advised_command_draws_codes_like_the_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    clusters = rng.normal(size=(400, 2, 2)) + rng.choice([-20, 20], (400, 1, 1))
+    np.savez("Zoë's codes.npz", mu=clusters, sigma=-clusters)
+    for _ in range(2):
+        assert len(follow_advice("Zoë's codes.npz", "--key", "mu")) == 1
+    drawn = np.load("samples-Zoë's codes.npy")
+    assert drawn.shape == (16, 2, 2) and abs(abs(drawn) - 20).max() < 5
+    assert drawn.min() < 0 < drawn.max() and abs(drawn[:, None] - clusters).sum((2, 3)).min() > 1e-3
+    np.save("mine.npy", CODES)
+    for out, cause in (("mine.npy", "not made by Latentia"), ("x.html", "FILE.npy")):
+        options = "--key", "mu", "--sample", 2, "--out", out
+        assert cause in run("diagnose", "Zoë's codes.npz", *options, fails=True).stderr
+
+
+@pytest.mark.parametrize("kind", ["inverter", "first stage", "ae", "vqvae2"])
+def test_for_a_model_the_advised_commands_end_in_pictures(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    build = {"inverter": tiny_model, "first stage": tiny_first_stage}.get(kind)
+    save_model(build() if build else tiny_autoencoder(kind), "my model.safetensors")
+    follow_advice(fill(tmp_path / "my data", 24), "--model", "my model.safetensors", "--aligned")
+    pictures = [pixels(x).tobytes() for x in tmp_path.glob("samples-my model/*.png")]
+    assert len(pictures) == 16 and len({*pictures}) > 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux counts it")

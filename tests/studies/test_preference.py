@@ -1,15 +1,21 @@
 import json
+import multiprocessing
 import re
+import signal
+import sqlite3
+import sys
+from contextlib import closing
 from math import comb
 
 import pytest
 from PIL import Image
 from support import run
 
+import latentia
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
+from latentia.io.store.votes import Votes
 from latentia.studies.preference.poll import Poll
-from latentia.studies.preference.tests import Tally, preferences
 
 
 def report(path):
@@ -32,20 +38,40 @@ def test_the_papers_counts_give_its_figures(shared, tmp_path, table, column, sha
     assert f"greg {share}" in run("votes", tmp_path / "counts.csv").stdout
 
 
-def test_each_image_has_its_exact_test_and_holms_correction():
-    found = preferences({"a": Tally(0, 10, 3), "b": Tally(8, 2, 0), "c": Tally(0, 0, 4)})
+def counted(folder, *rows):
+    lines = (",".join(map(str, (n, *row))) for n, row in enumerate(rows))
+    (folder / "counts.csv").write_text("\n".join(["image,old,new,same", *lines]))
+    return latentia.votes(str(folder / "counts.csv"))
+
+
+def test_each_image_has_its_exact_test_and_holms_correction(tmp_path):
+    found = counted(tmp_path, (0, 10, 3), (8, 2, 0), (0, 0, 4))
     tail = 2 * sum(comb(10, k) for k in range(3)) / 1024
-    tests = [x[key] for key in ("p", "p_holm") for x in found["images"].values()]
-    assert tests == pytest.approx([2 / 1024, tail, 1, 6 / 1024, 2 * tail, 1])
-    assert found["images"]["c"]["shares"] is None
-    assert [found["majorities"][key] for key in Tally._fields] == [1, 1, 1]
+    tests = [p for x in found.images.values() for p in (x.p, x.p_holm)]
+    assert tests == pytest.approx([2 / 1024, 6 / 1024, tail, 2 * tail, 1, 1])
+    assert found.images["2"].shares is None and "p_holm" not in found.as_dict()["votes"]
+    assert (found.majorities.first, found.majorities.second, found.majorities.same) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "winner", "answer"),
+    [
+        ([(0, 9, 1), (1, 0, 0)], "new", "new won by 9 votes to 1 (p = 0.021), and is ahead on 1 "),
+        ([(5, 0, 0), (4, 1, 7)], "old", "old won by 9 votes to 1 (p = 0.021), and is ahead on 2 "),
+        ([(4, 6, 0)], None, "Neither side clearly won: new leads by 6 votes to 4"),
+        ([(0, 0, 3)], None, "Neither side won: it is a tie, 0 to 0."),
+    ],
+)
+def test_the_first_line_says_which_side_won(tmp_path, rows, winner, answer):
+    assert counted(tmp_path, *rows).winner == winner
+    assert run("votes", tmp_path / "counts.csv").stdout.startswith(answer)
 
 
 def test_counts_open_as_a_spreadsheet_saves_them(tmp_path):
     path = tmp_path / "counts.csv"
     path.write_text("Our study;;;\r\n;Old;New;Same\r\nx;2;7.0;1\r\n;;;\r\n", "utf-8-sig")
     assert report(path)["names"] == ["Old", "New"]
-    assert [report(path)["votes"][key] for key in Tally._fields] == [2, 7, 1]
+    assert [report(path)["votes"][key] for key in ("first", "second", "same")] == [2, 7, 1]
     for rows, cause in (("x,1,2,3\nTotal,1,2,3", "no total"), ("x,1,2.5,3", "whole numbers")):
         path.write_text("image,old,new,same\n" + rows)
         assert cause in run("votes", path, fails=True).stderr
@@ -93,3 +119,63 @@ def test_another_file_is_never_taken_for_votes(folders):
     with pytest.raises(LatentiaError, match="file of votes"):
         Poll(*folders, other, Reporter())
     assert other.read_bytes() == content
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(LatentiaError, match="absent.sqlite could not be opened"):
+        latentia.votes(tmp_path / "absent.sqlite")
+
+
+def test_a_voter_takes_back_only_their_own_last_vote(folders, tmp_path):
+    poll, shown = Poll(*folders, tmp_path / "votes", Reporter()), []
+    poll.take_back("x", poll.ballot("x").ticket)
+    while ballot := poll.ballot("x"):
+        shown.append(ballot)
+        poll.vote("x", ballot.ticket, "same")
+    poll.vote("y", poll.ballot("y").ticket, "same")
+    for on_screen, again in (("", shown[-1]), (shown[-1].ticket, shown[-2])):
+        poll.take_back("x", on_screen), poll.take_back("x", on_screen)
+        assert poll.ballot("x") == again and poll.ballot("y").number == 2
+    poll.vote("x", again.ticket, "left")
+    votes = latentia.votes(tmp_path / "votes").votes
+    assert (votes.same, votes.first + votes.second) == (19, 1)
+
+
+def crashes(limit, work):
+    """Do `work` in a process that the system kills when it writes past byte `limit` of a file."""
+
+    def limited():
+        import resource
+
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+        work()
+
+    process = multiprocessing.get_context("fork").Process(target=limited)
+    process.start(), process.join()
+    return process.exitcode == -signal.SIGXFSZ
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits the size of files")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_crash_during_a_commit_loses_no_vote_and_leaves_no_half(tmp_path):
+    file = tmp_path / "votes"
+
+    def begin():
+        return Votes.begun(file, ("a", "b"), "?")
+
+    assert crashes(6000, begin) and file.stat().st_size
+    votes = begin()
+    # So many that the file outgrows its journal, and the crash can come in either.
+    earlier = [(f"v{n:04}", "image", "first") for n in range(1000)]
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executemany("INSERT INTO votes (voter, image, choice) VALUES (?, ?, ?)", earlier)
+    size, torn = file.stat().st_size, 0
+    for limit in (100, 6000, size // 2, size - 6000):
+        before = file.read_bytes()
+        assert crashes(limit, lambda: votes.add("z", "image", "second", "first", "pixels"))
+        torn += file.read_bytes() != before
+        assert sorted(begin().all()) == earlier and not votes.seen_by("z")
+    votes.add("z", "image", "second", "first", "pixels")
+    assert torn and latentia.votes(file).votes.second == 1

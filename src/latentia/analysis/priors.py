@@ -7,10 +7,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from latentia.analysis.moments import Moments
+from latentia.core.components import fit_pca
 from latentia.core.config import MixtureShape, PriorKind
 from latentia.core.mixture import Mixture
 
-# The paper's 1,000 codes in 50 clusters. Smaller clusters hand back the training images.
+# The Gaussian-regulariser paper has 1,000 codes in 50 clusters. Smaller ones hand back the images.
 _CLUSTERS, _PER_CLUSTER = 50, 20
 _COMPONENTS, _PER_COMPONENT = 20, 200
 # A mixture's components differ along this many leading axes, and share the rest.
@@ -34,18 +35,14 @@ def fit_prior(latents: Tensor, kind: PriorKind, components: int | None = None) -
 
 
 def _kmeans(codes: Tensor, count: int) -> Mixture:
-    """The paper's sampler (section 4.3.1): a Gaussian for each cluster."""
+    """The Gaussian-regulariser paper's sampler (section 4.3.1): a Gaussian for each cluster."""
     from sklearn.cluster import KMeans
 
     clusters = KMeans(count, n_init=1, random_state=0).fit(codes.numpy())
-    labels, centres = (
-        torch.from_numpy(clusters.labels_),
-        torch.from_numpy(clusters.cluster_centers_),
-    )
     # A cluster of one or two would repeat its images, so their codes join the nearest larger one.
-    sizes = labels.bincount(minlength=count)
+    sizes = torch.from_numpy(clusters.labels_).bincount(minlength=count)
     kept = sizes >= min(3, int(sizes.max()))
-    labels = torch.cdist(codes, centres[kept]).argmin(1)
+    labels = torch.cdist(codes, torch.from_numpy(clusters.cluster_centers_)[kept]).argmin(1)
     return _of_groups("kmeans", [codes[labels == label] for label in labels.unique()])
 
 
@@ -61,8 +58,8 @@ def _gaussian_mixture(codes: Tensor, count: int) -> Mixture:
     from sklearn.cluster import KMeans
     from sklearn.mixture import GaussianMixture
 
-    whole = Moments.of(codes)
-    _, spreads, axes = torch.linalg.svd(whole.factor, full_matrices=False)
+    whole = fit_pca(codes)
+    spreads, axes = (whole.variances * len(codes) / (len(codes) - 1)).sqrt(), whole.axes
     rank = int((spreads > 1e-6 * spreads[0]).sum())
     mixed, colouring = min(rank, _MIXED_AXES), spreads[:, None] * axes
     leading = (codes - whole.mean) @ axes[:mixed].T
@@ -92,6 +89,5 @@ def _mixture(
         kind=kind, components=len(weights), rank=factors.shape[1], shared=len(shared)
     )
     mixture = Mixture(shape, means.shape[1])
-    state = {"weights": weights, "means": means, "factors": factors, "shared": shared}
-    mixture.load_state_dict(state)
+    mixture.load_state_dict(dict(weights=weights, means=means, factors=factors, shared=shared))
     return mixture

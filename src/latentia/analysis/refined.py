@@ -4,9 +4,10 @@ from math import prod
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from latentia.core.codec import Code, Codec, Decoder, require_images
+from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
 from latentia.losses.manifold import Manifold, inner
 from latentia.networks.acceleration import is_accelerated
@@ -18,16 +19,8 @@ _PRICE = 1e-4
 _ROW_FREEDOM = 0.3
 # The same for each value of the detail, beside the detail's own size.
 _DETAIL_FREEDOM = 300.0
-_SOLVER_STEPS = 5
+_SOLVER_STEPS, _STEPS_WITHOUT_ENCODER = 5, 10
 _LARGEST_SIDE = 256
-
-
-def prior_shape(model: Decoder) -> tuple[Tensor, Tensor]:
-    """The prior's mean, and a root of its covariance that acts on a latent's last axis."""
-    drawn = model.sample(4000, torch.Generator().manual_seed(0))
-    vectors = drawn[:, 0] if model.layered else drawn
-    variances, axes = torch.linalg.eigh(torch.atleast_2d(vectors.T.cov()).cpu())
-    return drawn.mean(0), (axes * variances.clamp_min(0).sqrt() @ axes.T).to(drawn)
 
 
 class Refined(Codec):
@@ -39,16 +32,16 @@ class Refined(Codec):
     the prior's mean.
     """
 
-    mean: Tensor
-    root: Tensor
-
     def __init__(self, model: Decoder, steps: int) -> None:
         super().__init__(model.config)
         self.model, self.steps = model, steps
         self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
         self.painter = model.painter
-        for name, value in zip(("mean", "root"), prior_shape(model), strict=True):
-            self.register_buffer(name, value, persistent=False)
+        drawn = model.sample(4000, torch.Generator().manual_seed(0))
+        axes, spreads = principal_axes((drawn[:, 0] if model.layered else drawn).cpu())
+        self.mean = nn.Buffer(drawn.mean(0), persistent=False)
+        # A root of the prior's covariance, which acts on a latent's last axis.
+        self.root = nn.Buffer((axes.T * spreads @ axes).to(drawn), persistent=False)
 
     @property
     def input_size(self) -> int:
@@ -126,9 +119,6 @@ class Refined(Codec):
     @property
     def detail_shapes(self) -> dict[str, tuple[int, ...]]:
         return self.model.detail_shapes
-
-
-_STEPS_WITHOUT_ENCODER = 10
 
 
 def with_refinement(model: Decoder, refine: int | None = None) -> Codec:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+import latentia
 from latentia.api.progress import printable
 from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device, Side
 from latentia.cli.terminal import terminal
@@ -28,6 +29,11 @@ def diagnose(
     out: Annotated[
         Path | None, Option(help="The HTML report; report.html unless --json is given.")
     ] = None,
+    sample: Annotated[
+        int | None,
+        Option(min=1, max=1_000_000, help="Write so many new codes from the best prior to --out."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Of the new codes.")] = 0,
     key: Annotated[str | None, Option(help="Which of a file's arrays holds the codes.")] = None,
     aligned: Aligned = None,
     size: Side = None,
@@ -35,29 +41,24 @@ def diagnose(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a latent space is Gaussian, and how to sample it."""
-    from latentia.api.diagnosis import diagnose_inputs
-    from latentia.io.files import protect_inputs, require_ours
-
-    page = out or (None if as_json else Path("report.html"))
+    out = out or (None if as_json else Path("report.html"))
     with terminal() as reporter:
-        if page:
-            protect_inputs([page], inputs)
-            require_ours(page)
-        models = [names for names in (model, versus) if names]
-        subjects = diagnose_inputs(inputs, models, reporter, key, aligned, device, size)
-        first, *others = (subject.facts for subject in subjects)
-        for facts in (first, *others):
-            for note in facts["notes"]:
+        report = latentia.diagnose(
+            inputs,
+            model=model,
+            versus=versus,
+            out=out,
+            sample=sample,
+            seed=seed,
+            key=key,
+            aligned=aligned,
+            size=size,
+            device=device,
+            progress=reporter,
+        )
+        lines = map(printable, report.summary())
+        echo(json.dumps(report.as_dict(), indent=2) if as_json else "\n".join(lines))
+        for each in report.sets:
+            for note in each.notes:
                 reporter.note(note)
-            if not as_json:
-                lines = [f"{facts['name']}: {facts['verdict']}", *facts["advice"]]
-                if facts["per_position"]:
-                    lines.append(f"Per position: {facts['per_position']['verdict']}")
-                echo("\n  ".join(map(printable, lines)))
-        if as_json:
-            echo(json.dumps(first | ({"versus": others[0]} if others else {}), indent=2))
-        if page:
-            from latentia.analysis.diagnosis.page import write_page
-
-            write_page(page, subjects)
-            reporter.note(f"Wrote {page}")
+        reporter.wrote([out] if out else [])

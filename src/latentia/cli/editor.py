@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
+import latentia
 from latentia.api.progress import printable
 from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model
 from latentia.cli.terminal import terminal
@@ -45,8 +46,8 @@ def serve(
             raise LatentiaError("--question is for a study. Give its folders with --study.")
         with serving(host, port, reporter, token) as server:
             if study:
+                from latentia.api.preference import Poll
                 from latentia.editor.voting import voting_page
-                from latentia.studies.preference.poll import Poll
 
                 server.run(voting_page(Poll(*study, votes, reporter, question)))
             else:
@@ -63,10 +64,8 @@ def votes_(
     ),
     as_json: AsJson = False,
 ) -> None:
-    """Report a preference study: shares and binomial tests."""
-    from latentia.studies.preference.results import study_results, summary
-
+    """Say which side of a preference study won, with shares and binomial tests."""
     with terminal():
-        results = study_results(file)
-        lines = map(printable, summary(results))
-        echo(json.dumps(results, indent=2) if as_json else "\n".join(lines))
+        report = latentia.votes(file)
+        lines = map(printable, report.summary())
+        echo(json.dumps(report.as_dict(), indent=2) if as_json else "\n".join(lines))

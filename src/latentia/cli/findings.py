@@ -30,18 +30,18 @@ def findings(
     as_json: AsJson = False,
 ) -> None:
     """Measure how distances between codes relate to distances between images."""
-    from latentia.io.files import require_ours
-    from latentia.studies.findings.measure import measure_findings, verdicts
-    from latentia.studies.findings.page import write_page
-
-    page = out or (None if as_json else Path("findings.html"))
+    out = out or (None if as_json else Path("findings.html"))
     with terminal() as reporter:
-        if page:
-            require_ours(page)
-        codec = latentia.Pipeline.load(model, device=device, refine=refine).codec
-        found = measure_findings(codec, count, seed, direction, reporter)
-        facts = {key: finding.facts for key, finding in found.items()}
-        echo(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, verdicts(found))))
-        if page:
-            write_page(page, Path(model[0]).name, found)
-            reporter.note(f"Wrote {page}")
+        report = latentia.findings(
+            model,
+            out=out,
+            count=count,
+            seed=seed,
+            direction=direction,
+            refine=refine,
+            device=device,
+            progress=reporter,
+        )
+        lines = map(printable, report.summary())
+        echo(json.dumps(report.as_dict(), indent=2) if as_json else "\n".join(lines))
+        reporter.wrote([out] if out else [])

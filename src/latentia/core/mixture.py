@@ -13,18 +13,13 @@ class Mixture(nn.Module):
     "standard" has none of these, and is N(0, I).
     """
 
-    weights: Tensor
-    means: Tensor
-    factors: Tensor
-    shared: Tensor
-
     def __init__(self, shape: MixtureShape, dimensions: int) -> None:
         super().__init__()
         self.shape = shape
-        self.register_buffer("weights", torch.ones(shape.components) / shape.components)
-        self.register_buffer("means", torch.zeros(shape.components, dimensions))
-        self.register_buffer("factors", torch.zeros(shape.components, shape.rank, dimensions))
-        self.register_buffer("shared", torch.zeros(shape.shared, dimensions))
+        self.weights = nn.Buffer(torch.ones(shape.components) / shape.components)
+        self.means = nn.Buffer(torch.zeros(shape.components, dimensions))
+        self.factors = nn.Buffer(torch.zeros(shape.components, shape.rank, dimensions))
+        self.shared = nn.Buffer(torch.zeros(shape.shared, dimensions))
 
     def sample(self, count: int, rng: torch.Generator, truncation: float = 1.0) -> Tensor:
         """Vectors, (count, D), pulled towards the overall mean by a `truncation` below 1."""

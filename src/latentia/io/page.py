@@ -27,12 +27,13 @@ def chart(draw: Callable[[list[Axes], T], None], count: int, subject: T) -> str:
     return embedded(file)
 
 
-def save_page(path: Path, template: str, **facts: Any) -> None:
+def save_page(path: Path, template: str, answer: str, **facts: Any) -> None:
+    """Every report opens with its `answer`, in one sentence."""
     loader = PackageLoader("latentia", "")
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["g"] = lambda value, digits=3: f"{value:.{digits}g}"
-    text = environment.get_template(template).render(mark=MARK, **facts)
+    text = environment.get_template(template).render(mark=MARK, answer=answer, **facts)
     with atomic_write(path) as file:
         file.write(text.encode(errors="replace"))

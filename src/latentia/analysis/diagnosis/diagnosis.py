@@ -1,103 +1,79 @@
 """Everything that is said of one set of codes."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from latentia.analysis.diagnosis.contest import prior_contest
-from latentia.analysis.diagnosis.copies import originals
-from latentia.analysis.diagnosis.mardia import LEVEL, mardia_tests, verdict
+from latentia.analysis.diagnosis.cleaning import check_values, pca_above_rounding, unique_rows
+from latentia.analysis.diagnosis.mardia import mardia_tests, worst_fault
+from latentia.analysis.diagnosis.prior_comparison import PRIORS, compare_priors
 from latentia.analysis.diagnosis.projections import mean_greg, theorem_bound
-from latentia.analysis.diagnosis.spectrum import blocks, spectrum_of
+from latentia.analysis.diagnosis.report import DiagnosisReport, Gaussianity
+from latentia.analysis.priors import fit_prior
+from latentia.core.config import PriorKind
 from latentia.core.errors import LatentiaError
 
-FEWEST = 20
-_ADVICE = {
-    "standard": "Standard normal draws fit as well as anything: sample from N(0, I).",
-    "gaussian": "Sample from one Gaussian with the codes' own mean and covariance "
-    "(--prior gaussian).",
-    "kmeans": "Sample from a Gaussian for each k-means cluster (--prior kmeans).",
-    "mixture": "Sample from a fitted Gaussian mixture (--prior mixture).",
-}
+FEWEST, _MOST_FITTED, _LEVEL = 20, 10_000, 0.05
 
 
 class Diagnosis:
-    """Refuses codes, (N, ...), of which nothing can be said. `name` says where they came from."""
+    """Tests latents, (N, ...), at once, and fits priors only when its `report` is read.
 
-    def __init__(self, codes: Tensor, name: str) -> None:
-        self.codes, self.name = codes.reshape(len(codes), codes[0:1].numel()), name
-        self.notes: list[str] = []
-        self._maps = codes if codes.ndim == 4 and codes.shape[1] > 1 else None
-        self._check()
-        self.count = len(codes)
-        self._drop_copies()
-        self.spectrum = spectrum_of(self.codes)
-        self.leading, self.overall = mardia_tests(self.codes, self.spectrum)
+    Args:
+        name: Where they came from.
+        commands: How a user can sample from their best prior.
+    """
 
-    def _check(self) -> None:
-        codes, name = self.codes, self.name
-        if len(codes) < FEWEST or not codes.numel():
+    def __init__(self, latents: Tensor, name: str, commands: Sequence[str] = ()) -> None:
+        count, width = len(latents), latents[:1].numel()
+        if count < FEWEST or not width:
             raise LatentiaError(
-                f"{name} has too few codes: {len(codes)}, of {codes.shape[1]} values each. "
+                f"{name} has too few codes: {count}, of {width} values each. "
                 f"Give {FEWEST} or more, one to a row."
             )
-        bad = torch.cat([~block.isfinite().all(1) for block in blocks(codes)])
-        if bad.any():
-            row = int(bad.nonzero()[0])
-            column = int((~codes[row].isfinite()).nonzero()[0])
-            raise LatentiaError(
-                f"{name} has NaN, infinite or missing values in {int(bad.sum())} of its codes, "
-                f"first in code {row + 1}, value {column + 1}. Remove those codes."
-            )
-        low, high = codes.aminmax(dim=0)
-        constant = (low == high).nonzero().flatten() + 1
-        if len(constant) == codes.shape[1]:
-            raise LatentiaError(
-                f"Every column of {name} is constant: all its codes are the same. "
-                "The encoder has collapsed, or the images are copies."
-            )
-        if not float((high.double() - low).max()) > 1e-60 or float(high.max() - low.min()) > 1e60:
-            raise LatentiaError(f"{name} has values too large or small to square. Rescale them.")
-        if len(constant):
-            listed = ", ".join(map(str, constant[:8].tolist())) + ("…" if len(constant) > 8 else "")
-            self.notes.append(
-                f"Constant columns are left out of the tests: {len(constant)} of {codes.shape[1]} "
-                f"(counting from 1: {listed})."
-            )
-
-    def _drop_copies(self) -> None:
-        kept = originals(self.codes)
-        if len(kept) == self.count:
-            return
+        self.name, self._commands, self._latent_shape = name, commands, latents.shape[1:]
+        self.codes = latents.reshape(count, width)
+        self.notes, kept = check_values(self.codes, name), unique_rows(self.codes)
+        copies = count - len(kept)
         if len(kept) < FEWEST:
             raise LatentiaError(
-                f"{self.name} has too few different codes: {len(kept)}, and the other "
-                f"{self.count - len(kept)} are copies. Give {FEWEST} or more that differ."
+                f"{name} has too few different codes: {len(kept)}, and the other "
+                f"{copies} are copies. Give {FEWEST} or more that differ."
             )
-        self.codes, self._maps = self.codes[kept], None if self._maps is None else self._maps[kept]
-        self.notes.append(
-            f"{self.count - len(kept)} of the {self.count} codes are copies of others, and are "
-            "left out. If their images differ, the encoder cannot tell them apart."
+        if copies:
+            self.codes = self.codes[kept]
+            self.notes.append(
+                f"{copies} of the {count} codes are copies of others, and are left out. "
+                "If their images differ, the encoder cannot tell them apart."
+            )
+        self.pca = pca_above_rounding(self.codes)
+        leading, overall = mardia_tests(self.codes, self.pca)
+        p_value, self._fault = worst_fault([*leading, *filter(None, [overall])], len(kept))
+        self.gaussianity = Gaussianity(
+            count=count,
+            copies=copies,
+            dimensions=width,
+            gaussian=p_value >= _LEVEL,
+            p_value=p_value,
+            greg=mean_greg(self.codes),
+            offset=float(self.pca.mean.norm()) / self.pca.total**0.5,
+            effective_rank=self.pca.effective_rank,
+            mardia=leading,
+            all_dimensions=overall,
         )
 
-    @cached_property
-    def shape(self) -> dict[str, Any]:
-        """The figures that need no prior to be fitted."""
-        spectrum, (count, width) = self.spectrum, self.codes.shape
-        return {
-            "count": self.count,
-            "copies": self.count - count,
-            "dimensions": width,
-            "gaussian": self.gaussian,
-            "p_value": self.evidence[0],
-            "greg": mean_greg(self.codes),
-            "offset": spectrum.offset,
-            "effective_rank": spectrum.effective_rank,
-            "mardia": [test.figures() for test in self.leading],
-            "all_dimensions": self.overall.figures() if self.overall else None,
-        }
+    def shuffled(self, most: int = _MOST_FITTED) -> Tensor:
+        rng = torch.Generator().manual_seed(0)
+        return self.codes[torch.randperm(len(self.codes), generator=rng)[:most]]
+
+    def sample(self, count: int, rng: torch.Generator) -> Tensor:
+        """New latents from the best prior."""
+        prior = fit_prior(self.shuffled(), self.report.best_prior)
+        return prior.sample(count, rng).reshape(count, *self._latent_shape)
 
     @cached_property
     def per_position(self) -> "Diagnosis | None":
@@ -105,82 +81,61 @@ class Diagnosis:
 
         Positions of one map depend on one another, so more of them would spoil the tests.
         """
-        if self._maps is None:
-            return None
-        count, places = len(self._maps), self._maps[0, 0].numel()
-        picked = torch.randint(places, (count,), generator=torch.Generator().manual_seed(0))
-        vectors = self._maps.flatten(2)[torch.arange(count), :, picked]
-        try:
-            return Diagnosis(vectors, f"{self.name}, per position")
-        except LatentiaError:
-            # Too few of the vectors differ, as in quantised maps.
-            return None
+        if len(self._latent_shape) == 3 and self._latent_shape[0] > 1:
+            maps = self.codes.unflatten(1, (self._latent_shape[0], -1))
+            rng = torch.Generator().manual_seed(0)
+            picked = torch.randint(maps.shape[2], (len(maps),), generator=rng)
+            # Too few of the vectors may differ, as in quantised maps.
+            with suppress(LatentiaError):
+                return Diagnosis(maps[range(len(maps)), :, picked], f"{self.name}, per position")
+        return None
 
     @cached_property
-    def evidence(self) -> tuple[float, str, int]:
-        """The p-value over all tests, and the test and dimensions that set it."""
-        return verdict([*self.leading, *filter(None, [self.overall])])
-
-    @property
-    def gaussian(self) -> bool:
-        return self.evidence[0] >= LEVEL
-
-    @cached_property
-    def facts(self) -> dict[str, Any]:
-        winner, priors = prior_contest(self.codes, self.spectrum)
-        shape = self.shape
-        return {
-            "name": self.name,
-            "verdict": self._verdict(),
-            "advice": self._advice(winner),
-            **shape,
-            "rank": self.spectrum.rank if self.spectrum.whole else None,
-            "spread": (self.spectrum.total / shape["dimensions"]) ** 0.5,
-            "theorem_bound": theorem_bound(shape["greg"], shape["dimensions"]),
-            "best_prior": winner,
-            "priors": priors,
-            "notes": self.notes + self._limits(),
+    def report(self) -> DiagnosisReport:
+        best, priors = compare_priors(self.shuffled(), self.pca)
+        found, part = self.gaussianity, self.per_position
+        spread = (self.pca.total / found.dimensions) ** 0.5
+        chance = "< 1e-300" if found.p_value < 1e-300 else f"= {found.p_value:.2g}"
+        return DiagnosisReport(
+            **vars(found),
+            name=self.name,
+            verdict=f"The codes are consistent with a Gaussian (p {chance} over all tests)."
+            if found.gaussian
+            else f"The codes are not Gaussian (p {chance} over all tests): {self._fault}.",
+            advice=self._advice(best, spread),
+            rank=len(self.pca.axes) if self.pca.complete else None,
+            spread=spread,
+            theorem_bound=theorem_bound(found.greg, found.dimensions),
+            best_prior=best,
+            priors=priors,
+            notes=self.notes + self._limits(),
             # Whole codes are what gets sampled, so the advice is theirs alone.
-            "per_position": self.per_position and self.per_position.facts | {"advice": []},
-        }
-
-    def _verdict(self) -> str:
-        p_value, test, dimensions = self.evidence
-        if self.gaussian:
-            return f"The codes are consistent with a Gaussian (p = {p_value:.2g} over all tests)."
-        found = next(x for x in (*self.leading, self.overall) if x and x.dimensions == dimensions)
-        usual = dimensions * (dimensions + 2) * (found.count - 1) / (found.count + 1)
-        tails = "have heavier tails" if found.kurtosis > usual else "are flatter or more clustered"
-        fault = "are lopsided" if test == "skewness" else f"{tails} than a Gaussian"
-        chance = "< 1e-300" if p_value < 1e-300 else f"= {p_value:.2g}"
-        return (
-            f"The codes are not Gaussian (p {chance} over all tests): along their {dimensions} "
-            f"widest axes they {fault}."
+            per_position=replace(part.report, advice=[]) if part else None,
         )
 
-    def _advice(self, winner: str) -> list[str]:
-        advice, spectrum, width = [_ADVICE[winner]], self.spectrum, self.codes.shape[1]
-        if winner != "standard":
-            spread = (spectrum.total / width) ** 0.5
+    def _advice(self, best: PriorKind, spread: float) -> list[str]:
+        found = self.gaussianity
+        advice = [f"To sample from {PRIORS[best]}, run:", *self._commands]
+        if best != "standard":
             advice.append(
-                f"Do not decode standard normal draws. The codes' mean is {spectrum.offset:.2g} "
+                f"Do not decode standard normal draws. The codes' mean is {found.offset:.2g} "
                 f"spreads from zero, a typical value varies by {spread:.2g}, and correlation or "
-                f"unequal scales leave {spectrum.effective_rank:.3g} effective dimensions "
-                f"of {width}."
+                f"unequal scales leave {found.effective_rank:.3g} effective dimensions "
+                f"of {found.dimensions}."
             )
-        if not self.gaussian and winner in ("standard", "gaussian"):
+        if not found.gaussian and best in ("standard", "gaussian"):
             advice.append("The departure is real, but no mixture predicted held-out codes better.")
-        if not self.gaussian:
+        if not found.gaussian:
             advice.append(
-                "For codes nearer to one Gaussian, train with --regulariser gaussian, or add "
-                "latentia.losses.gaussian_loss to your own loss."
+                "For codes nearer to one Gaussian, add --regulariser gaussian to a new run of "
+                "`latentia train`, or latentia.losses.gaussian_loss to your own loss."
             )
         return advice
 
     def _limits(self) -> list[str]:
-        (count, width), rank = self.codes.shape, self.spectrum.rank
+        (count, width), rank = self.codes.shape, len(self.pca.axes)
         notes = []
-        if not self.spectrum.whole:
+        if not self.pca.complete:
             notes.append(f"Only the {rank} widest axes were found, so the rank is an estimate.")
         elif rank < min(width, count - 1):
             notes.append(f"The codes vary along only {rank} of their {width} dimensions.")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 from matplotlib.ticker import LogFormatter
@@ -14,14 +13,14 @@ from torch import Tensor
 
 from latentia.analysis.diagnosis.diagnosis import Diagnosis
 from latentia.analysis.diagnosis.projections import sparse_projections
+from latentia.analysis.diagnosis.report import DiagnosisReport
 from latentia.io.page import chart, save_page
 
 _DOTS = 1_000
-_PROJECTIONS = 4
 
 
 def _spectrum(grid: list[Axes], subject: Diagnosis) -> None:
-    shares = subject.spectrum.variances.numpy() / subject.spectrum.total
+    shares = subject.pca.variances.numpy() / subject.pca.total
     numbers = np.arange(1, len(shares) + 1)
     grid[0].semilogy(numbers, shares, ".-", markersize=3)
     # The default labels are TeX, which `panels` does not parse.
@@ -49,9 +48,8 @@ def _projections(grid: list[Axes], subject: Diagnosis) -> None:
 
 
 def _maps(grid: list[Axes], subject: Diagnosis) -> None:
-    spectrum, rng = subject.spectrum, torch.Generator().manual_seed(0)
-    few = subject.codes[torch.randperm(len(subject.codes), generator=rng)[:_DOTS]].double()
-    scores = ((few - spectrum.mean) @ spectrum.axes[:50].T / spectrum.total**0.5).numpy()
+    pca = subject.pca
+    scores = ((subject.shuffled(_DOTS) - pca.mean) @ pca.axes[:50].T / pca.total**0.5).numpy()
     scores = np.pad(scores, ((0, 0), (0, max(0, 2 - scores.shape[1]))))
     grid[0].scatter(scores[:, 0], scores[:, 1], s=6, alpha=0.5)
     width, height = 2 * stats.chi(2).ppf(0.95) * scores[:, :2].std(0)
@@ -63,16 +61,9 @@ def _maps(grid: list[Axes], subject: Diagnosis) -> None:
     grid[1].set(title="t-SNE", xticks=[], yticks=[])
 
 
-def write_page(path: Path, subjects: Sequence[Diagnosis]) -> None:
-    shown = [(subject, subject.facts) for subject in subjects]
-    shown += [(x.per_position, x.facts["per_position"]) for x in subjects if x.per_position]
-    sets = [
-        facts
-        | {
-            "spectrum": chart(_spectrum, 2, subject),
-            "projections": chart(_projections, _PROJECTIONS, subject),
-            "maps": chart(_maps, 2, subject),
-        }
-        for subject, facts in shown
-    ]
-    save_page(path, "analysis/diagnosis/page.html", sets=sets)
+def write_page(path: Path, report: DiagnosisReport, subjects: Sequence[Diagnosis]) -> None:
+    sets = [*report.sets, *(x.per_position for x in report.sets if x.per_position)]
+    subjects = [*subjects, *(x.per_position for x in subjects if x.per_position)]
+    drawings = {"spectrum": (_spectrum, 2), "projections": (_projections, 4), "maps": (_maps, 2)}
+    charts = [{name: chart(*x, subject) for name, x in drawings.items()} for subject in subjects]
+    save_page(path, "analysis/diagnosis/page.html", answer=report.answer, sets=sets, charts=charts)

@@ -1,17 +1,17 @@
-"""The paper's sparse random projections (Eq. 1), and its Theorem 1."""
+"""The Gaussian-regulariser paper's sparse random projections (Eq. 1), and its Theorem 1."""
 
 import torch
 from torch import Tensor
 
-from latentia.analysis.diagnosis.spectrum import blocks
+from latentia.core.components import blocks
 from latentia.losses import greg
 
 SPARSITY = 3
 
 
-def sparse_projections(codes: Tensor, count: int, seed: int = 0) -> Tensor:
+def sparse_projections(codes: Tensor, count: int) -> Tensor:
     """The codes, (N, D), along `count` random ternary directions, standardised: (N, count)."""
-    draws = torch.rand(codes.shape[1], count, generator=torch.Generator().manual_seed(seed))
+    draws = torch.rand(codes.shape[1], count, generator=torch.Generator().manual_seed(0))
     # Every direction keeps its likeliest entry, or few dimensions would give empty ones.
     used = (draws - 0.5).abs() >= (draws - 0.5).abs().amax(0).clamp_max(0.5 - 0.5 / SPARSITY)
     directions = ((draws - 0.5).sign() * used).double()

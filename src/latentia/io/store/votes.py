@@ -2,10 +2,10 @@
 
 import secrets
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from latentia.core.errors import LatentiaError
 from latentia.io.store.container import FORMAT
@@ -19,6 +19,8 @@ _TABLES = (
 
 
 def is_votes_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"
 
@@ -33,8 +35,7 @@ class Votes:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with _opened(path, "rw") as database:
-            version, *rest = database.execute("SELECT * FROM study").fetchone()
+        version, *rest = self._run("SELECT * FROM study")[0]
         if version > FORMAT:
             raise LatentiaError(f"{path} is from a newer Latentia. Upgrade to open it.")
         *self.names, self.question, self.secret = rest
@@ -42,10 +43,10 @@ class Votes:
     @classmethod
     def begun(cls, path: Path, names: tuple[str, str], question: str) -> "Votes":
         """The study in `path`, which is started if there is no such file."""
-        # A crash before the first commit leaves an empty file.
-        if not path.exists() or not path.stat().st_size:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with _opened(path, "rwc") as database:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _opened(path, "rwc") as database:
+            # A crash during the first commit leaves a file without tables.
+            if not database.execute("SELECT * FROM sqlite_master").fetchall():
                 for statement in ("BEGIN", *_TABLES):
                     database.execute(statement)
                 row = FORMAT, *names, question, secrets.token_bytes()
@@ -54,28 +55,28 @@ class Votes:
 
     def add(self, voter: str, image: str, choice: Choice, on_left: Choice, pixels: str) -> None:
         """Only a voter's first vote on an image counts. `pixels` is the pair's checksum."""
-        with _opened(self.path, "rw") as database:
-            database.execute(
-                "INSERT OR IGNORE INTO votes (voter, image, choice, on_left, pixels) "
-                "VALUES (?, ?, ?, ?, ?)",
-                (voter, image, choice, on_left, pixels),
-            )
+        row = "(voter, image, choice, on_left, pixels) VALUES (?, ?, ?, ?, ?)"
+        self._run(f"INSERT OR IGNORE INTO votes {row}", voter, image, choice, on_left, pixels)
 
-    def seen_by(self, voter: str) -> set[str]:
-        with _opened(self.path, "rw") as database:
-            return {
-                x for (x,) in database.execute("SELECT image FROM votes WHERE voter=?", [voter])
-            }
+    def remove(self, voter: str, image: str) -> None:
+        self._run("DELETE FROM votes WHERE voter=? AND image=?", voter, image)
 
-    def checksums(self) -> Mapping[str, str]:
+    def seen_by(self, voter: str) -> list[str]:
+        """The images of a voter's votes, earliest first."""
+        rows = self._run("SELECT image FROM votes WHERE voter=? ORDER BY rowid", voter)
+        return [image for (image,) in rows]
+
+    def checksums(self) -> dict[str, str]:
         """Those of the pairs that have votes."""
-        with _opened(self.path, "rw") as database:
-            return dict(database.execute("SELECT DISTINCT image, pixels FROM votes"))
+        return dict(self._run("SELECT DISTINCT image, pixels FROM votes"))
 
     def all(self) -> list[tuple[str, str, Choice]]:
         """The voter, image and choice of each vote."""
+        return self._run("SELECT voter, image, choice FROM votes ORDER BY image")
+
+    def _run(self, statement: str, *values: str) -> list[Any]:
         with _opened(self.path, "rw") as database:
-            return list(database.execute("SELECT voter, image, choice FROM votes ORDER BY image"))
+            return database.execute(statement, values).fetchall()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The findings as a page."""
 
 import io
-from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -10,31 +9,31 @@ from latentia.io.images.sheet import sheet
 from latentia.io.images.tensors import to_image
 from latentia.io.page import chart, embedded, save_page
 from latentia.networks.layers import resize
-from latentia.studies.findings.findings import Finding
-from latentia.studies.findings.measure import verdicts
+from latentia.studies.findings.report import (
+    Anisotropy,
+    EditCurves,
+    Finding,
+    FindingsReport,
+    Inversion,
+)
 
 
-def _inversion(grid: list[Axes], finding: Finding) -> None:
-    facts = finding.facts
-    shares, images = zip(*(point.values() for point in facts["path"]), strict=True)
-    grid[0].plot(shares, [facts["code_distance"] * x**2 for x in shares], ".-", label="codes")
-    grid[0].plot(shares, images, ".-", label="images")
-    grid[0].set(title="Distance, where unrelated samples have 1", xlabel="sampled to inverted")
-    grid[0].legend()
-
-
-def _anisotropy(grid: list[Axes], finding: Finding) -> None:
-    changes = finding.facts["changes"]
-    grid[0].barh(range(len(changes)), list(changes.values()), tick_label=list(changes))
-    grid[0].tick_params(axis="y", labelsize=7)
-    grid[0].set(title="The image's change", xlabel="MSE")
-
-
-def _direction(grid: list[Axes], finding: Finding) -> None:
-    facts = finding.facts
-    for curve in facts["curves"]:
-        grid[0].plot(facts["strengths"], curve, linewidth=0.8)
-    grid[0].set(title=facts["name"], xlabel="standard deviations", ylabel="MSE")
+def _draw(grid: list[Axes], finding: Finding) -> None:
+    (axes,) = grid
+    match finding:
+        case Inversion(code_distance=distance, path=path):
+            shares = [point.share for point in path]
+            axes.plot(shares, [distance * x**2 for x in shares], ".-", label="codes")
+            axes.plot(shares, [point.image_distance for point in path], ".-", label="images")
+            axes.set(title="Distance, where unrelated samples have 1", xlabel="sampled to inverted")
+            axes.legend()
+        case Anisotropy(changes=changes):
+            axes.barh(range(len(changes)), [*changes.values()], tick_label=[*changes])
+            axes.tick_params(axis="y", labelsize=7)
+            axes.set(title="The image's change", xlabel="MSE")
+        case EditCurves():
+            axes.plot(finding.strengths, [*zip(*finding.curves, strict=True)], linewidth=0.8)
+            axes.set(title=finding.name, xlabel="standard deviations", ylabel="MSE")
 
 
 def _sheet(finding: Finding) -> str:
@@ -44,12 +43,7 @@ def _sheet(finding: Finding) -> str:
     return embedded(file)
 
 
-def write_page(path: Path, name: str, findings: Mapping[str, Finding]) -> None:
-    drawings = (_inversion, _anisotropy, _direction)
-    parts = [
-        {"verdict": verdict, "chart": chart(draw, 1, finding), "sheet": _sheet(finding)}
-        for draw, finding, verdict in zip(
-            drawings, findings.values(), verdicts(findings), strict=True
-        )
-    ]
-    save_page(path, "studies/findings/page.html", name=name, parts=parts)
+def write_page(path: Path, name: str, report: FindingsReport) -> None:
+    findings = (report.inversion, report.anisotropy, report.direction)
+    parts = [(str(x), chart(_draw, 1, x), _sheet(x)) for x in findings]
+    save_page(path, "studies/findings/page.html", report.answer, name=name, parts=parts)

@@ -52,16 +52,15 @@ class Poll:
 
     def ballot(self, voter: str) -> Ballot | None:
         """The voter's next pair, if there is one."""
-        waiting = self.pairs.keys() - self.votes.seen_by(voter)
-        if not waiting:
+        seen = self.votes.seen_by(voter)
+        ticket, name = self._next(voter, seen)
+        if not ticket:
             return None
-        name = min(waiting, key=lambda name: self._draw("ticket", voter, name))
         pictures = self._pictures(name)
         if _checksum(pictures) != self._checksums[name]:
             raise LatentiaError("A picture has changed since the study began. Put it back.")
         left, right = pictures if self._sides(voter, name)[0] == "first" else pictures[::-1]
-        number = len(self.pairs) - len(waiting) + 1
-        return Ballot(self._draw("ticket", voter, name), left, right, number)
+        return Ballot(ticket, left, right, len(seen) + 1)
 
     def vote(self, voter: str, ticket: str, side: Side) -> None:
         for name in self.pairs:
@@ -69,6 +68,22 @@ class Poll:
                 left, right = self._sides(voter, name)
                 choices: dict[Side, Choice] = {"left": left, "right": right, "same": "same"}
                 self.votes.add(voter, name, choices[side], left, self._checksums[name])
+
+    def take_back(self, voter: str, ticket: str) -> None:
+        """Undo the voter's last vote, whose pair then comes next again.
+
+        Args:
+            ticket: That of the pair on the voter's screen, or "" after the last one. A request
+                that arrives twice therefore takes back one vote.
+        """
+        seen = self.votes.seen_by(voter)
+        if seen and ticket == self._next(voter, seen)[0]:
+            self.votes.remove(voter, seen[-1])
+
+    def _next(self, voter: str, seen: list[str]) -> tuple[str, str]:
+        """The ticket and name of the voter's next pair, which are empty after the last."""
+        waiting = ((self._draw("ticket", voter, x), x) for x in self.pairs.keys() - seen)
+        return min(waiting, default=("", ""))
 
     def _sides(self, voter: str, name: str) -> tuple[Choice, Choice]:
         swapped = int(self._draw("side", voter, name), 16) % 2
