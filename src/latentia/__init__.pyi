@@ -1,4 +1,6 @@
 from . import losses as losses
+from . import metrics as metrics
+from .analysis.diagnosis.report import DiagnosisReport as DiagnosisReport
 from .api.batch import align_files as align_files
 from .api.batch import decode_file as decode_file
 from .api.batch import edit_files as edit_files
@@ -24,7 +26,12 @@ from .core.codec import Decoder as Decoder
 from .core.errors import LatentiaError as LatentiaError
 from .families.load import load as load
 from .io.store.model_file import save_model as save_model
-from .metrics.tensors import Scorer as Scorer
+from .metrics.results import Evaluation as Evaluation
+from .metrics.scorer import Scorer as Scorer
 from .networks.acceleration import accelerate as accelerate
+from .studies.findings.report import FindingsReport as FindingsReport
+from .studies.grid.summary import StudySummary as StudySummary
+from .studies.preference.report import VotesReport as VotesReport
+from .training.registry import register_regulariser as register_regulariser
 
 __version__: str

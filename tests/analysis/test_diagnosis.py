@@ -166,3 +166,9 @@ def test_maps_made_of_a_few_vectors_are_still_diagnosed_whole():
     maps = torch.randn(5, 8)[torch.randint(5, (60, 4, 4))].permute(0, 3, 1, 2)
     report = Diagnosis(maps, "codes").report
     assert report.copies == 0 and report.per_position is None
+
+
+@pytest.mark.parametrize(("scale", "best"), [(1, "standard"), (3, "gaussian")])
+def test_few_wide_codes_get_the_prior_that_drew_them(scale, best):
+    codes = scale * torch.randn(150, 196, generator=torch.Generator().manual_seed(0))
+    assert Diagnosis(codes, "few").report.best_prior == best

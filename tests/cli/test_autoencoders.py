@@ -125,9 +125,9 @@ def test_a_collapsed_level_is_reported_before_the_priors_train(data):
         }
 
     trained = {"fine", "coarse", "explained", "remainder", "books", "spread", "decoder"}
-    assert changed() == changed() == trained and recipe.remarks(images, 1) == []
+    assert changed() == changed() == trained and recipe.notes(images, 1) == []
     recipe.model.books[0].vectors[1:] += 100
-    top, bottom = recipe.remarks(images, 2)
+    top, bottom = recipe.notes(images, 2)
     assert "top level uses 1 of 16" in top and "collapsed" in top and "bottom level uses" in bottom
     assert changed() == {"priors"}
 

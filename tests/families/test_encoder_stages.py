@@ -148,7 +148,7 @@ def test_dino_serves_for_the_identity_of_other_things_and_says_so(data):
     trainer = new_trainer(data, "psp", losses=losses, generated=0)
     assert isinstance(trainer.recipe.likeness.identity, Dino)
     assert "encoder.heads.0.linear.weight" in changed_by(trainer, 1)
-    assert "DINOv2" in trainer.recipe.remarks(data, 0)[0]
+    assert "DINOv2" in trainer.recipe.notes(data, 0)[0]
 
 
 def test_the_adversarial_loss_starts_from_a_pickles_discriminator(shared, tmp_path, model_file):

@@ -47,6 +47,6 @@ def test_images_past_the_cache_are_decoded_ahead_in_other_threads(shards, monkey
     monkeypatch.setattr(
         dataset, "decode_photo", lambda x: threads.append(threading.current_thread()) or decode(x)
     )
-    part.expect(order := [5, 0, 3, 1, 5])
+    part.prefetch(order := [5, 0, 3, 1, 5])
     assert part.batch(order).equal(whole.batch(order))
     assert threading.main_thread() not in threads and len(threads) == 2

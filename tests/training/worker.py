@@ -20,7 +20,7 @@ from latentia.training.recipe import Phase, Recipe
 class Mean(Recipe):
     """One step at rate ½ moves `colour` to the batch's mean. Only the leader uses `own`."""
 
-    result = preview = speed_up = None
+    result = preview = compile_parts = None
 
     def __init__(self):
         super().__init__()

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from latentia.core.codec import Code, Codec, Decoder, require_images
+from latentia.core.codec import Code, Codec, Decoder, images_per_batch, require_images
 from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
 from latentia.losses.manifold import Manifold, inner
@@ -53,7 +53,7 @@ class Refined(Codec):
         require_images(images)
         images = resize(images.to(self.mean), self.input_size, self.aspect)
         # The solver keeps several times as much in memory as decoding does.
-        return Code.join([self._refine(x) for x in images.split(max(1, 256**2 // self.size**2))])
+        return Code.join([self._refine(x) for x in images.split(images_per_batch(2 * self.size))])
 
     def _coloured(self, steps: Tensor) -> Tensor:
         """From standard deviations to the latent's own units. The map is symmetric."""

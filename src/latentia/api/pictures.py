@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from latentia.core.errors import LatentiaError
 from latentia.io.images.metadata import Origin
 from latentia.io.images.read import Photo, read_photo
 from latentia.io.images.sheet import sheet
@@ -15,7 +14,4 @@ __all__ = ["Origin", "Photo", "embedded", "read_upload", "save_png", "save_sweep
 
 def read_upload(path: Path) -> Photo:
     """An error names the file, and not its folder."""
-    try:
-        return read_photo(Source(path.name, path))
-    except LatentiaError as error:
-        raise LatentiaError(str(error).replace(str(path), path.name)) from error
+    return read_photo(Source(path.name, path, private=True))

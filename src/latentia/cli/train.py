@@ -33,7 +33,7 @@ _RUN = {
     "compile": _option(bool, "Faster steps after a slow start; needs a compiler."),
 }
 _REGULARISER = {
-    "regulariser": _option(str, "none, gaussian (ours), greg, skewness, kurtosis, mmd or sigreg."),
+    "regulariser": _option(str, "Such as gaussian (ours), greg or none. A wrong name lists all."),
     "regulariser_weight": _option(float, "The regulariser's weight."),
 }
 _FACES = {"faces": _option(bool, "The images show faces; align them as FFHQ's.", "--faces")}

@@ -163,8 +163,7 @@ class Decoder(nn.Module, ABC):
 
     @property
     def batch_size(self) -> int:
-        """As many images as fit comfortably in a laptop's memory."""
-        return max(1, min(64, 512**2 // self.size**2))
+        return images_per_batch(self.size)
 
     @property
     def size(self) -> int:
@@ -191,6 +190,11 @@ class Codec(Decoder):
     @abstractmethod
     def encode(self, images: Tensor) -> Code:
         """The codes of images, (B, 3, H, W) in [-1, 1]."""
+
+
+def images_per_batch(side: int, most: int = 64) -> int:
+    """As many images of this side as fit comfortably in a laptop's memory."""
+    return max(1, min(most, 512**2 // side**2))
 
 
 def require_images(images: Tensor) -> None:

@@ -9,5 +9,9 @@ class Unavailable(LatentiaError):
     """A package or a network's weights are absent, and cannot be downloaded."""
 
 
+class UnknownFamily(LatentiaError):
+    """No family of models is registered under a name."""
+
+
 class CannotEdit(LatentiaError):
     """A face would not look right after this edit. The message says why, as "its mouth is…"."""

@@ -12,7 +12,7 @@ from latentia.faces.parsing import ParsedFace, head_mask
 from latentia.faces.paste import Change
 from latentia.faces.window import square
 from latentia.networks.filters import blur, masked_mean, ramp, resized
-from latentia.networks.motion import displace, track
+from latentia.networks.motion import displace, estimate_motion
 
 _COARSE = square(64)
 
@@ -30,7 +30,7 @@ def _region(face: ParsedFace, difference: Tensor, flow: Tensor) -> Tensor:
 def decoded_change(face: ParsedFace, before: Tensor, after: Tensor) -> Change:
     """The face changes as `before` does into `after`, which are (3, S, S) in [-1, 1]."""
     size = before.shape[-1]
-    motion, window = track(before[None], after[None]), square(max(size, 256))
+    motion, window = estimate_motion(before[None], after[None]), square(max(size, 256))
     # What the photo fades to: the model's picture, in the photo's colours.
     before = (before + 1) / 2
     coarse = before + blur(face.seen_in(square(size)) - before, size / 32)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from latentia.core.config import ModelConfig, Settings
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, UnknownFamily
 from latentia.training.config import RunConfig
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def family(name: str) -> Family:
     if name not in _FAMILIES:
         _import_folders()
     if name not in _FAMILIES:
-        raise LatentiaError(
+        raise UnknownFamily(
             f"There is no family of models called {name!r}. Check its spelling or, if it is your "
             "own, import the module that registers it."
         )

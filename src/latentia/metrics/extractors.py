@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from latentia.core.codec import images_per_batch
 from latentia.core.devices import pick_device
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.metrics.config import EvaluationConfig
@@ -33,8 +34,8 @@ _NETWORKS: dict[str, Callable[[EvaluationConfig], Any]] = {
 
 
 def batch_size(side: int) -> int:
-    """`Decoder.batch_size`, for scored pictures. Another cap would give a seed other samples."""
-    return max(1, min(50, 512**2 // side**2))
+    """For scored pictures. Another cap would give a seed other samples."""
+    return images_per_batch(side, 50)
 
 
 class FeatureExtractors:

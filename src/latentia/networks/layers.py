@@ -48,20 +48,22 @@ def upsample(x: Tensor) -> Tensor:
 
 
 class EqualisedLinear(nn.Module):
-    """A linear layer whose weights are scaled when used, so that all learn at one pace.
+    """A linear layer whose weights are scaled when used, so that all learn at one lr_multiplier.
 
-    `pace` slows the layer's learning by that factor.
+    `lr_multiplier` slows the layer's learning by that factor.
     """
 
-    def __init__(self, inputs: int, outputs: int, *, bias: float = 0.0, pace: float = 1.0) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, *, bias: float = 0.0, lr_multiplier: float = 1.0
+    ) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs) / pace)
+        self.weight = nn.Parameter(torch.randn(outputs, inputs) / lr_multiplier)
         self.bias = nn.Parameter(torch.full((outputs,), bias))
-        self.pace = pace
-        self.scale = pace / math.sqrt(inputs)
+        self.lr_multiplier = lr_multiplier
+        self.scale = lr_multiplier / math.sqrt(inputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.weight * self.scale, self.bias * self.pace)
+        return F.linear(x, self.weight * self.scale, self.bias * self.lr_multiplier)
 
 
 class EqualisedConv(nn.Module):

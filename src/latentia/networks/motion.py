@@ -26,7 +26,7 @@ class Motion:
     novelty: Tensor
 
 
-def track(before: Tensor, after: Tensor) -> Motion:
+def estimate_motion(before: Tensor, after: Tensor) -> Motion:
     """Compare square pictures, (B, 3, S, S) in [-1, 1]."""
     unit = before.shape[-1] / _SIDE
     with torch.autocast(before.device.type, enabled=False):

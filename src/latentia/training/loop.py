@@ -54,7 +54,7 @@ class Trainer:
             config.precision == "auto" and has_fast_bfloat16(self.device)
         )
         if config.compile:
-            recipe.speed_up()
+            recipe.compile_parts()
         self.phases = recipe.phases()
         pieces = processes.count() * max(phase.pieces for phase in self.phases)
         if config.batch_size % pieces or config.batch_size < 2 * processes.count():
@@ -78,7 +78,7 @@ class Trainer:
         count = config.batch_size
         mirrored = self._own(torch.rand(count) if config.flip else torch.ones(count)) < 0.5
         images = self.recipe.inputs(self.data, self._indices(self.step), mirrored)
-        self.recipe.expect(self.data, self._indices(self.step + 1))
+        self.recipe.prefetch(self.data, self._indices(self.step + 1))
         if not processes.leads():
             torch.manual_seed(_step_seed(config.seed, self.step, processes.rank()))
         images = images.to(self.device, memory_format=torch.channels_last)
@@ -87,7 +87,7 @@ class Trainer:
                 self._run(phase, images)
         self.recipe.finish_step(self.step)
         share_buffers(self.recipe)
-        for name, value in self.recipe.gauges().items():
+        for name, value in self.recipe.metrics().items():
             self._record(name, value)
         self.step += 1
 

@@ -81,7 +81,7 @@ class Recipe(nn.Module, ABC):
         return float((preview[1] - preview[0]).double().square().mean())
 
     @abstractmethod
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         """Compile the parts that are worth it."""
 
     def prepare(self, data: ImageSet, folder: Path, track: Track) -> None:
@@ -92,22 +92,22 @@ class Recipe(nn.Module, ABC):
         images = data.batch(indices)
         return torch.where(mirrored[:, None, None, None], images.flip(3), images)
 
-    def expect(self, data: ImageSet, indices: Sequence[int]) -> None:
+    def prefetch(self, data: ImageSet, indices: Sequence[int]) -> None:
         """Start on the next step's `inputs`."""
-        data.expect(indices)
+        data.prefetch(indices)
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+    def finalize(self, data: ImageSet, final: bool) -> list[str]:
         """Prepare `result` from the images, leaving the run as it is. Returns notes for the user.
 
         Before the run's end, a rough job will do.
         """
         return []
 
-    def remarks(self, data: ImageSet, step: int) -> list[str]:
+    def notes(self, data: ImageSet, step: int) -> list[str]:
         """What the user should know before `step` is taken."""
         return []
 
-    def gauges(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         """Values to plot beside the losses."""
         return {}
 
@@ -129,7 +129,7 @@ def update_average(average: nn.Module, live: nn.Module, half_life: float, step: 
 
 
 @torch.no_grad()
-def spread_latents(model: Codec, data: ImageSet, limit: int | None, step: int) -> Iterator[Tensor]:
+def encode_subset(model: Codec, data: ImageSet, limit: int | None, step: int) -> Iterator[Tensor]:
     """The latents of an even spread of at most `limit` images, `step` at a time."""
     indices = range(0, len(data), -(-len(data) // (limit or _MOST_LATENTS)))
     for start in range(0, len(indices), step):

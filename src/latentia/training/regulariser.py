@@ -11,7 +11,7 @@ from latentia.training.recipe import Terms
 from latentia.training.registry import BUILT_IN, REGULARISERS
 
 
-class LatentTerm(nn.Module):
+class RegulariserTerm(nn.Module):
     """Gives the weighted term for a batch of latents, or no term."""
 
     def __init__(self, config: Regulariser, latent_shape: tuple[int, ...], batch_size: int) -> None:

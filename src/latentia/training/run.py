@@ -89,7 +89,7 @@ def run_training(
         for _ in reporter.track(
             range(trainer.step, run.steps), "Training", run.steps, trainer.step
         ):
-            for note in recipe.remarks(images, trainer.step) if processes.leads() else ():
+            for note in recipe.notes(images, trainer.step) if processes.leads() else ():
                 reporter.note(note)
             trainer.advance()
             reporter.show_losses(trainer.recent_losses())

@@ -35,7 +35,7 @@ class Saver:
             # The run may have been killed between its checkpoint and its model.
             self._publish()
         else:
-            self.trainer.recipe.conclude(self.trainer.data, final=False)
+            self.trainer.recipe.finalize(self.trainer.data, final=False)
             self._review()
 
     def save(self) -> None:
@@ -60,7 +60,7 @@ class Saver:
     def _publish(self) -> None:
         """Write what people look at: the model, a sample grid and the curves."""
         trainer, folder = self.trainer, self.folder
-        for note in trainer.recipe.conclude(trainer.data, self._final):
+        for note in trainer.recipe.finalize(trainer.data, self._final):
             self.reporter.note(note)
         save_model(trainer.recipe.result(), folder.model)
         grid, error = self._review()

@@ -9,7 +9,7 @@ from torch.distributions import MultivariateNormal
 
 from latentia.analysis.priors import fit_prior
 from latentia.analysis.results import Result
-from latentia.core.components import PCA, blocks
+from latentia.core.components import PCA, blocks, fit_pca
 from latentia.core.config import PriorKind
 from latentia.core.mixture import Mixture
 
@@ -48,9 +48,11 @@ def compare_priors(shuffled: Tensor, pca: PCA) -> tuple[PriorKind, list[PriorFit
     choose.
     """
     width = max(1, min(_MOST_AXES, len(pca.axes), len(shuffled) // _CODES_PER_AXIS))
+    cuts, scale = [len(shuffled) * tenths // 10 for tenths in (7, 8)], pca.total**0.5
+    # Axes that had seen the held-out codes would be those along which these happen to spread.
+    axes = fit_pca(shuffled[: cuts[0]], approximate=True).axes[:width]
     # Not centred or scaled, so that N(0, I) stays what it was.
-    turned = torch.cat([block @ pca.axes[:width].T for block in blocks(shuffled)])
-    cuts, scale = [len(turned) * tenths // 10 for tenths in (7, 8)], pca.total**0.5
+    turned = torch.cat([block @ axes.T for block in blocks(shuffled)])
     scores = {"standard": -(turned[cuts[1] :].square() + math.log(2 * math.pi)).sum(1) / 2}
     components = {"standard": 1}
     # Priors are kept in float32, which a far mean or an odd scale would strain.

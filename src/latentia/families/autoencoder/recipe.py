@@ -19,8 +19,8 @@ from latentia.networks.layers import resize
 from latentia.networks.pretrained import PERCEPTUAL
 from latentia.training.config import Prior
 from latentia.training.manipulation import ManipulationTerms
-from latentia.training.recipe import Phase, Recipe, Terms, spread_latents
-from latentia.training.regulariser import LatentTerm
+from latentia.training.recipe import Phase, Recipe, Terms, encode_subset
+from latentia.training.regulariser import RegulariserTerm
 
 Model = TypeVar("Model", bound=Autoencoder)
 # Images that stand for the whole set while the run goes on.
@@ -31,7 +31,7 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
     def __init__(self, run: AutoencoderRun, model: Model) -> None:
         super().__init__()
         self.run, self.model = run, model
-        self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
+        self.regulariser = RegulariserTerm(run.regulariser, model.latent_shape, run.batch_size)
         self.perceptual = None
         if run.losses.perceptual:
             self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
@@ -50,7 +50,7 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
         return terms
 
     def _latents(self, data: ImageSet, limit: int | None) -> Iterator[Tensor]:
-        return spread_latents(self.result(), data, limit, self.run.batch_size)
+        return encode_subset(self.result(), data, limit, self.run.batch_size)
 
     def result(self) -> Model:
         return self._published[0]
@@ -77,7 +77,7 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
         optimizer = Adam(self.model.parameters(), self.run.learning_rate, fused=True)
         return [Phase("autoencoder", optimizer, self._loss)]
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         self._reconstruct = torch.compile(self._reconstruction, dynamic=False)
 
     def _reconstruction(self, images: Tensor) -> tuple[Tensor, Terms]:
@@ -92,7 +92,7 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
         latent, terms = self._reconstruct(images)
         return terms | self.regulariser(latent) | self.manipulation(self.model, images, step)
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+    def finalize(self, data: ImageSet, final: bool) -> list[str]:
         self._published = self._frozen_copy()
         prior = self.run.prior if final else Prior(kind="gaussian", images=INTERIM_IMAGES)
         latents = torch.cat([latent.cpu() for latent in self._latents(data, prior.images)])

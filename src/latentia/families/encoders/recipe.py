@@ -31,8 +31,8 @@ from latentia.losses import offset_loss
 from latentia.losses.manipulation import evaluating
 from latentia.networks.layers import EqualisedConv, EqualisedLinear, resize
 from latentia.training.manipulation import ManipulationTerms
-from latentia.training.recipe import Phase, Recipe, Terms, spread_latents
-from latentia.training.regulariser import LatentTerm
+from latentia.training.recipe import Phase, Recipe, Terms, encode_subset
+from latentia.training.regulariser import RegulariserTerm
 
 # Images that measure the directions, while the run goes on and at its end.
 _INTERIM_IMAGES, _FINAL_IMAGES = 200, 5_000
@@ -111,7 +111,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         if run.fine_tune and self.stages[1:]:
             trained = [part for stage in self.stages for part in stage.trained]
             self.stages = [Stage(trained, self._whole_model)]
-        self.regulariser = LatentTerm(run.regulariser, model.latent_shape, run.batch_size)
+        self.regulariser = RegulariserTerm(run.regulariser, model.latent_shape, run.batch_size)
         weight = self.manipulation_weights[run.fine_tune]
         self.manipulation = ManipulationTerms(run.manipulation, model, weight)
         self.variance = (
@@ -168,13 +168,13 @@ class InversionRecipe(Recipe, Generic[Model]):
             phases += self.image_judge.phases(self.run.adversarial_start)
         return phases
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         self._forward = torch.compile(self._eager_forward, dynamic=False)
 
     def result(self) -> Inverter:
         return self.model
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+    def finalize(self, data: ImageSet, final: bool) -> list[str]:
         """Make each direction one standard deviation of the new encoder's codes long."""
         model = self.model
         # As it is when it is loaded. The next step sets these again.
@@ -184,7 +184,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         if self.run.inherit or not self._directions or len(data) < 2:
             return []
         with evaluating(model):
-            found = spread_latents(
+            found = encode_subset(
                 model, data, _FINAL_IMAGES if final else _INTERIM_IMAGES, self.run.batch_size
             )
             latents = torch.cat([latent.cpu() for latent in found])
@@ -194,7 +194,7 @@ class InversionRecipe(Recipe, Generic[Model]):
             model.directions[name] = rescaled if 0 < rescaled.norm() < torch.inf else direction
         return []
 
-    def remarks(self, data: ImageSet, step: int) -> list[str]:
+    def notes(self, data: ImageSet, step: int) -> list[str]:
         run, notes = self.run, []
         if not step and run.steps <= (last := (len(self.stages) - 1) * run.stage_steps):
             notes.append(

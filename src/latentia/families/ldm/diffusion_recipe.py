@@ -59,14 +59,14 @@ class DiffusionRecipe(Recipe):
     def inputs(self, data: ImageSet, indices: Sequence[int], mirrored: Tensor) -> Tensor:
         return torch.from_numpy(self._latents[list(indices), mirrored.long().numpy()])
 
-    def expect(self, data: ImageSet, indices: Sequence[int]) -> None:
+    def prefetch(self, data: ImageSet, indices: Sequence[int]) -> None:
         """It needs no images."""
 
     def phases(self) -> list[Phase]:
         optimizer = AdamW(self.prior.parameters(), self.run.learning_rate, fused=True)
         return [Phase("diffusion", optimizer, self._loss, pieces=self.run.accumulate)]
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         self._predict = torch.compile(self.prior.unet.__call__, dynamic=False)
 
     def _loss(self, latent: Tensor, step: int) -> Terms:

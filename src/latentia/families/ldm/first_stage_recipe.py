@@ -17,8 +17,8 @@ from latentia.io.images.dataset import ImageSet
 from latentia.losses import hinge_loss, kl_divergence
 from latentia.networks.critics import PatchCritic
 from latentia.networks.pretrained import PERCEPTUAL
-from latentia.training.recipe import Phase, Recipe, Terms, spread_latents
-from latentia.training.regulariser import LatentTerm
+from latentia.training.recipe import Phase, Recipe, Terms, encode_subset
+from latentia.training.regulariser import RegulariserTerm
 
 _BETAS = (0.5, 0.9)
 
@@ -45,7 +45,7 @@ class FirstStageRecipe(Recipe):
             self.fingerprints["first-stage weights"] = checksum(base.vae.state_dict())
         self.run, self.model = run, model
         piece = run.batch_size // run.accumulate
-        self.regulariser = LatentTerm(run.regulariser, model.latent_shape, piece)
+        self.regulariser = RegulariserTerm(run.regulariser, model.latent_shape, piece)
         self.perceptual = None
         if run.losses.perceptual:
             self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
@@ -71,7 +71,7 @@ class FirstStageRecipe(Recipe):
             ]
         return phases
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         # The adaptive weight goes back through the decoder twice, which compiled code cannot.
         self._posterior = torch.compile(self.model.posterior, dynamic=False)
 
@@ -98,13 +98,13 @@ class FirstStageRecipe(Recipe):
     def result(self) -> FirstStage:
         return self._published[0]
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+    def finalize(self, data: ImageSet, final: bool) -> list[str]:
         model = copy.deepcopy(self.model).requires_grad_(False).eval()
         self._published, run = [model], self.run
         if final:
             piece = run.batch_size // run.accumulate
             latents = torch.cat(
-                [x.cpu() for x in spread_latents(model, data, run.prior.images, piece)]
+                [x.cpu() for x in encode_subset(model, data, run.prior.images, piece)]
             )
             model = model.with_prior(fit_prior(latents, run.prior.kind, run.prior.components))
             if not run.fine_tune:

@@ -37,7 +37,7 @@ class AdversarialRecipe(GeneratorRecipe):
             phases.append(Phase("discriminator", discriminator, self._r1_loss, method.r1_every))
         return phases
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         raise LatentiaError(
             "StyleGAN2's own training takes second derivatives, which torch.compile cannot. "
             "Leave out --compile."
@@ -47,7 +47,7 @@ class AdversarialRecipe(GeneratorRecipe):
         self.averaged.measure_average()
         return self.averaged
 
-    def gauges(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         return {"augmentation/probability": self.augment.probability.item()}
 
     def _lazy_adam(self, network: nn.Module, every: int, weight: float) -> Adam:

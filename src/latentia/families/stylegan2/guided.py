@@ -23,7 +23,7 @@ from latentia.losses import hinge_loss
 from latentia.networks.critics import PatchCritic
 from latentia.networks.pretrained import ResNetFeatures
 from latentia.training.recipe import Phase, Terms
-from latentia.training.regulariser import LatentTerm
+from latentia.training.regulariser import RegulariserTerm
 
 
 class FeatureCritics(nn.Module):
@@ -72,7 +72,7 @@ class GuidedRecipe(GeneratorRecipe):
                 rgb.get_parameter("weight").mul_(0.1)
         self.guide = Guide(run.generator.size, run.generator.latent_size)
         width, kept = run.generator.latent_size, max(run.batch_size // 2, 2)
-        self.regulariser = LatentTerm(method.regulariser, (width,), kept)
+        self.regulariser = RegulariserTerm(method.regulariser, (width,), kept)
         self.critics = FeatureCritics()
         self.features = ResNetFeatures(method.perceptual_file)
         # The pixels and maps of the step's real, then made, images, for the critics' turn.
@@ -104,7 +104,7 @@ class GuidedRecipe(GeneratorRecipe):
             phases.append(Phase("guide", alone, self._generator_loss, stop=start))
         return phases
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         self.generator.synthesis.compile(dynamic=False)
         self.features.compile(dynamic=False)
 

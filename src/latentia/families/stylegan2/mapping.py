@@ -21,7 +21,9 @@ class MappingNetwork(nn.Module):
         self.classes, self.joint = classes, joint
         self.embed = EqualisedLinear(classes, label_size) if classes else None
         sizes = (sizes[0] + (label_size if classes else 0), *sizes[1:])
-        self.layers = nn.ModuleList(EqualisedLinear(*pair, pace=0.01) for pair in pairwise(sizes))
+        self.layers = nn.ModuleList(
+            EqualisedLinear(*pair, lr_multiplier=0.01) for pair in pairwise(sizes)
+        )
 
     def forward(self, z: Tensor | None, labels: Tensor | None = None) -> Tensor:
         """Noise, (B, size), and class numbers, (B,), to vectors."""

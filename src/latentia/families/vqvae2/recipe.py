@@ -39,7 +39,7 @@ class QuantisedRecipe(ReconstructionRecipe[VqVae2]):
             Phase("prior", priors, self._prior_loss, start=run.prior_start),
         ]
 
-    def speed_up(self) -> None:
+    def compile_parts(self) -> None:
         self._render = torch.compile(self.model.render, dynamic=False)
 
     def _loss(self, images: Tensor, step: int) -> Terms:
@@ -68,15 +68,15 @@ class QuantisedRecipe(ReconstructionRecipe[VqVae2]):
             self.model.book(level).learn(joined(x), joined(indices), step)
         self._seen = []
 
-    def gauges(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         return {f"perplexity/{name}": count for name, count in self.model.usage().items()}
 
-    def remarks(self, data: ImageSet, step: int) -> list[str]:
+    def notes(self, data: ImageSet, step: int) -> list[str]:
         if step != self.run.prior_start or not step:
             return []
-        return [f"Before the priors train. {note}" for note in self.conclude(data, final=True)]
+        return [f"Before the priors train. {note}" for note in self.finalize(data, final=True)]
 
-    def conclude(self, data: ImageSet, final: bool) -> list[str]:
+    def finalize(self, data: ImageSet, final: bool) -> list[str]:
         self._published = self._frozen_copy()
         if not final:
             return []

@@ -94,7 +94,7 @@ class ImageSet:
     def __len__(self) -> int:
         return self._stored + len(self._rest)
 
-    def expect(self, indices: Iterable[int]) -> None:
+    def prefetch(self, indices: Iterable[int]) -> None:
         """Start decoding the next batch's images, where they are not stored."""
         self._coming = {
             n: self._coming.get(n) or self._pool.submit(self._decode, self._rest[n - self._stored])
@@ -103,7 +103,7 @@ class ImageSet:
         }
 
     def batch(self, indices: Sequence[int]) -> Tensor:
-        self.expect(indices)
+        self.prefetch(indices)
         images = np.empty((len(indices), *self._shape), np.uint8)
         for image, index in zip(images, indices, strict=True):
             if index < self._stored:

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, UnknownFamily
 from latentia.io.files import atomic_write
 
 FORMAT = 1
@@ -60,6 +60,8 @@ def open_container(path: Path, holds: str) -> Iterator[tuple[dict[str, Any], dic
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         require_finite(tensors, path)
         yield header, tensors
+    except UnknownFamily as error:
+        raise UnknownFamily(f"{path}: {error}") from error
     except FileNotFoundError as error:
         raise LatentiaError(f"{path} does not exist. Check the path.") from error
     except (OSError, SafetensorError, *MISFITS) as error:

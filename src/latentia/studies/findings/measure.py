@@ -47,7 +47,7 @@ def measure_findings(
 
 def _render(model: Decoder, latents: Tensor) -> Tensor:
     """Clipped images from the latents alone."""
-    side, step = min(model.size, _LARGEST_SIDE), max(1, 512**2 // model.size**2)
+    side, step = min(model.size, _LARGEST_SIDE), model.batch_size
     made = (model.decode(Code(part)).clamp(-1, 1) for part in latents.split(step))
     return torch.cat([resize(images, side) for images in made])
 

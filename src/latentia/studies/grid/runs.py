@@ -103,7 +103,7 @@ class Runner:
         recipe = new_recipe(run, base, False)
         if run.compile:
             # Nothing is compiled before it is called, but a recipe may refuse.
-            recipe.speed_up()
+            recipe.compile_parts()
         return recipe.result()
 
     def _locate(self, model: str) -> Path:

@@ -10,7 +10,7 @@ from latentia.families.encoders.fse.networks import FseEncoder, Subspace
 from latentia.families.encoders.model import FeatureInverter
 from latentia.families.stylegan2.synthesis import PartialSynthesis
 from latentia.networks.layers import resize
-from latentia.networks.motion import displace, track
+from latentia.networks.motion import displace, estimate_motion
 
 
 class Fse(FeatureInverter):
@@ -86,5 +86,5 @@ class Fse(FeatureInverter):
         """Detail that stays put under an edit shows as a ghost of the old picture."""
         synthesis = self.generator.synthesis
         with torch.no_grad():
-            motion = track(synthesis(anchor), synthesis.finish(partial))
+            motion = estimate_motion(synthesis(anchor), synthesis.finish(partial))
         return displace(added, motion.flow) * (1 - resize(motion.novelty, added.shape[-1]))
