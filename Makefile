@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The folder with the zips of faces, such as ffhq64_train.zip, and their label tables.
-DATA ?= ../shared/data
+# A folder of image sets and label tables. Each target that reads it says what it NEEDS there.
+DATA ?= $(error Give DATA=folder, holding $(strip $(NEEDS)). docs/contributing.md describes these)
 RUN := runs/faces64
 # More sharp, aligned faces: folders with the pictures that bundled/faces/README.md credits.
 MORE ?= runs/data/fakefaces runs/data/tpdne
 
-.PHONY: demo test lint face-networks faces64 faces64-scores photo-scores faces256 studies \
-	benchmarks benchmark-gpu campaigns
+.PHONY: demo test lint reference face-networks faces64 faces64-scores photo-scores faces256 \
+	studies benchmarks benchmark-gpu campaigns
+
+face-networks: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip
+faces64: NEEDS = ffhq64_train.zip ffhq64_train.csv omi512_train.zip omi512_train.csv
+faces256: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
+faces64-scores: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip ffhq64_test.csv
+photo-scores: NEEDS = $(foreach set,ffhq128_train ffhq128_test omi512_test,$(set).zip $(set).csv)
+studies: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip \
+	flowers64_train.zip flowers64_test.zip
+benchmarks: NEEDS = ffhq64_train.zip
 
 demo: .venv/installed
 	$(BIN)/latentia demo --out demo
@@ -27,6 +36,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed
+	$(BIN)/python tools/reference.py
 
 # Trains the networks of src/latentia/bundled/faces into runs/faces, and resumes if stopped.
 face-networks: runs/faces/regions.npz

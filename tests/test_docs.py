@@ -1,11 +1,13 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its reference is the code's."""
 
 import re
+import runpy
 import tomllib
 from pathlib import Path
 
 import pytest
 
+import latentia
 from latentia.families.encoders.config import InverterConfig
 from latentia.families.ldm.config import KlConfig
 from latentia.families.registry import plan_run
@@ -13,7 +15,8 @@ from latentia.families.stylegan2.presets import generator_run
 from latentia.studies.grid.config import read_study
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PATTERNS = "README.md", "CHANGELOG.md", "docs/**/*.md", "src/latentia/bundled/**/*.md"
+PAGES = [page for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 STUDIES = [file for file in sorted(ROOT.glob("studies/*.toml")) if ".base" not in file.name]
 
 
@@ -21,9 +24,19 @@ def example(page, language, index=0):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[index]
 
 
-def test_the_python_example_edits():
+def test_the_reference_is_up_to_date():
+    pages = runpy.run_path(str(ROOT / "tools/reference.py"))["pages"]()
+    for path, text in pages.items():
+        assert path.read_text("utf-8") == text, f"{path.name} is stale: run `make reference`"
+    text = "".join(pages.values())
+    names = {*latentia.__all__, *latentia.losses.__all__} - {"losses", "metrics"}
+    assert [name for name in names if f"### `{name}`" not in text] == []
+    assert "| `decay.floor` | float | `1.0` | The share of each rate" in text
+
+
+def test_the_tensor_example_edits():
     names = {}
-    exec(example("reference.md", "python"), names)
+    exec(example("python.md", "python", 2), names)
     assert names["edited"].shape == (4, 3, 64, 64)
     assert not names["edited"].equal(names["plain"])
 

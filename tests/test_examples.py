@@ -1,4 +1,4 @@
-"""Every command in the manual runs as written, on tiny stand-ins for the files that it names.
+"""The manual's commands and programs, and examples/, run on tiny stand-ins for their files.
 
 Those for published files have the published layouts, so that the importers run.
 Only options that bound the work are added. The results' commands take hours, and are left out.
@@ -6,21 +6,29 @@ Only options that bound the work are added. The results' commands take hours, an
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import zipfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 from diffusers import AutoencoderKL
+from PIL import Image
 from published import Case, save_as_from_cuda
-from support import fill, run, tiny_autoencoder, tiny_model
+from support import fill, pixels, run, tiny_autoencoder, tiny_model
 
+import latentia
 from latentia import save_model
+from latentia.families import registry as families
+from latentia.metrics import registry as metrics
+from latentia.training.registry import REGULARISERS
 
 ROOT = Path(__file__).parents[1]
+PORTRAIT = ROOT / "src/latentia/bundled/demo/astronaut.jpg"
 
 
 def commands(page):
@@ -106,3 +114,82 @@ def test_a_pages_commands_run(page, stand_ins, detector_weights, tmp_path, monke
             shutil.copy(ROOT / "tests/store/format1/votes.sqlite", words[1])
         run(*bounded(words))
     assert [path for path in made if not Path(path).exists()] == []
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """Runs some of a page's Python, with two steps to a run, and returns its variables."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("train", "test", "bright"):
+        fill(Path(name), 24)
+    train, short = latentia.train, {"steps": 2, "batch_size": 4}
+    monkeypatch.setattr(latentia, "train", lambda *args, **given: train(*args, **given | short))
+
+    def run_blocks(page, *indices):
+        blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S), {}
+        names["__name__"] = "__main__"
+        for index in indices:
+            exec(blocks[index], names)
+        return names
+
+    return run_blocks
+
+
+def test_the_pipeline_programs_edit(program, detector_weights):
+    for name in ("holiday", "dark"):
+        Path(name).mkdir()
+    for name in ("photo", "a", "b", "holiday/one"):
+        Image.open(PORTRAIT).crop((100, 0, 356, 256)).save(f"{name}.jpg")
+    for path in Path("bright").iterdir():
+        Image.open(path).point(lambda level: level // 2).save(f"dark/{path.name}")
+    program("README.md", 0)
+    names = program("docs/python.md", 0)
+    for result in ("edited.png", "smiling.jpg", *names["paths"]):
+        assert np.abs(pixels(Path(result)) - pixels(Path("photo.jpg"))).max() > 50
+    assert len(names["pictures"]) == 6 and "light" in latentia.load("mine.safetensors").directions
+
+
+def test_the_training_program_measures(program):
+    names = program("docs/python.md", 1)
+    assert names["scores"].count == names["report"].count == 24
+
+
+def test_the_extensions_train_and_score(program, monkeypatch):
+    monkeypatch.setattr(families, "_FAMILIES", {x.name: x for x in families.families()})
+    monkeypatch.setattr(metrics, "_METRICS", metrics.registered())
+    with patch.dict(REGULARISERS):
+        scores = program("docs/extending.md", 0, 1, 2)["scores"].reconstruction
+    assert latentia.Pipeline.load("runs/linear").info().encoder == "linear"
+    assert "regulariser/small" in Path("runs/small/curves.csv").read_text()
+    assert scores.worst.mean**2 > scores.mse.mean
+
+
+def run_script(name, *arguments):
+    with patch("sys.argv", [name, *map(str, arguments)]):
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+def test_the_photo_example_changes_the_mouth_alone(detector_weights, tmp_path):
+    run_script("edit_photos.py", PORTRAIT, tmp_path, "--strength", -2)
+    change = np.abs(pixels(tmp_path / "astronaut.jpg") - pixels(PORTRAIT))
+    assert change[130:160, 200:250].mean() > 5 * change[300:].mean()
+
+
+@pytest.mark.parametrize("has_generator", [False, True])
+def test_the_training_example_ends_in_a_model_that_edits(has_generator, tmp_path):
+    start = ["--size", 16]
+    if has_generator:
+        save_model(tiny_model().generator, file := tmp_path / "generator.safetensors")
+        start = ["--generator", file]
+    images, out = fill(tmp_path / "images", 8), tmp_path / "out"
+    run_script("train_editor.py", images, out, "--steps", 2, "--batch-size", 4, *start)
+    pipe = latentia.Pipeline.load(out / "editor.safetensors")
+    assert pipe.edit(images / "000.jpg", {"pc0": 2}).size == (16, 16)
+    assert (out / "pc5.png").exists() and (out / "generator").exists() != has_generator
+
+
+def test_the_research_example_compares_four_losses(tmp_path, capsys):
+    run_script("own_loop.py", fill(tmp_path, 100), "--steps", 10, "--size", 8)
+    _, *rows = map(str.split, capsys.readouterr().out.splitlines())
+    assert [row[0] for row in rows] == ["plain", "greg", "gaussian", "manipulation"]
+    assert len({tuple(row[1:]) for row in rows}) > 1
