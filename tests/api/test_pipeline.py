@@ -51,16 +51,31 @@ def test_every_form_of_a_picture_gives_the_same_code(pipe, tmp_path):
     turned, exif = io.BytesIO(), Image.Exif()
     exif[0x112] = 6
     image.rotate(90, expand=True).save(turned, "PNG", exif=exif.tobytes())
-    forms = [str(path), image, levels, levels / 255, tensor, Image.open(turned), levels[None]]
+    forms = [
+        str(path),
+        image,
+        levels,
+        levels / 255,
+        tensor,
+        torch.tensor(levels).permute(2, 0, 1),
+        Image.open(turned),
+        levels[None],
+    ]
     latents = pipe.encode(forms).latent
     assert len(latents) == len(forms) and torch.allclose(latents, latents[:1], atol=1e-5)
 
 
 @pytest.mark.parametrize(
-    "array", [np.full((8, 8, 3), 200.0), np.zeros((3, 8, 8), np.uint8), torch.zeros(8, 8, 3)]
+    "array",
+    [
+        np.full((8, 8, 3), 200.0),
+        np.zeros((3, 8, 8), np.uint8),
+        -torch.ones(8, 8, 3),
+        torch.rand(3, 8, 8),
+    ],
 )
 def test_an_array_of_unknown_range_or_layout_is_refused(pipe, array):
-    with pytest.raises(LatentiaError, match="is not a picture"):
+    with pytest.raises(LatentiaError, match=r"is not a picture|may be in \[0, 1\]"):
         pipe.encode(array)
 
 

@@ -63,6 +63,7 @@ class PhotoEdit:
 
     @classmethod
     def open(cls, model: Codec, photo: Photo, pick: FacePicker, aligned: bool | None) -> Self:
+        """Find the faces, unless the model takes the central part."""
         return cls(model, photo, pick.find(photo) if Framing.of(model, aligned).aligns else None)
 
     def move(self, face: int, offset: Tensor) -> None:
@@ -87,6 +88,7 @@ class PhotoEdit:
         return code.moved(self._offsets[face]) if face in self._offsets else code
 
     def thumbnail(self, face: int, side: int) -> Image.Image:
+        """The aligned face, unedited."""
         return self.photo.aligned(self.frames[face], side)
 
     def before(self, face: int) -> Image.Image:
@@ -108,11 +110,13 @@ class PhotoEdit:
         return [self.preview(face, float(share)) for share in np.linspace(-1, 1, frames)]
 
     def result(self) -> Photo:
+        """The whole photo with every edit."""
         if not self.aligns:
             return self.photo.redrawn(self.preview(0))
         return replace(self.photo, image=self._pasted())
 
     def save(self, path: Path, digests: Collection[str] = ()) -> None:
+        """Write the result, in the format of the suffix."""
         save_photo(self.result(), path, "edited", digests)
 
     def _face(self, face: int) -> FaceEdit:

@@ -30,6 +30,12 @@ from latentia.io.images.batch import each_photo
 from latentia.io.images.read import Photo, digest, read_photo
 from latentia.io.images.sources import Picture, Pictures, Source, find_images
 from latentia.io.store.codes_file import read_codes
+from latentia.io.store.directions_file import (
+    add_directions,
+    is_directions_file,
+    read_own_directions,
+    stored_directions,
+)
 from latentia.networks.acceleration import accelerate
 
 Model = Name | Sequence[Name] | Decoder
@@ -53,12 +59,14 @@ class Pipeline:
     ) -> None:
         self.model, self.refine, self.reporter = model, refine, as_reporter(progress)
         self.files: list[Path] = []
+        self._added: dict[str, Tensor] = {}
 
     @classmethod
     def load(
         cls,
         model: "Model | Pipeline" = DEFAULT_MODEL,
         *,
+        directions: Name | Sequence[Name] = (),
         device: str = "auto",
         refine: int | None = None,
         fast: bool = False,
@@ -67,6 +75,7 @@ class Pipeline:
         """Open whatever `--model` takes. A model in memory stays on its device.
 
         Args:
+            directions: Files of directions to add to its own.
             refine: Optimise each code for so many steps. A generator without an encoder takes 10.
             fast: Compile, and use bfloat16: for many images of one size on a GPU.
             progress: Whether to show bars.
@@ -80,6 +89,8 @@ class Pipeline:
             torch.backends.cudnn.allow_tf32 = False
         pipe = cls(accelerate(opened) if fast else opened, refine=refine, progress=progress)
         pipe.files = files
+        for file in [directions] if isinstance(directions, str | PathLike) else directions:
+            pipe.load_directions(file)
         return pipe
 
     @cached_property
@@ -228,8 +239,8 @@ class Pipeline:
         self, name: str, *, positive: Pictures, negative: Pictures, aligned: bool | None = None
     ) -> None:
         """Add the direction from pictures without an attribute to those with it (InterFaceGAN)."""
-        self.model.directions |= fitting.from_examples(
-            negative, positive, name, self.encoder, self.reporter, aligned
+        self.add_directions(
+            fitting.from_examples(negative, positive, name, self.encoder, self.reporter, aligned)
         )
 
     def fit_labelled_directions(
@@ -246,32 +257,63 @@ class Pipeline:
         Args:
             hold: Columns that the directions keep fixed.
         """
-        self.model.directions |= fitting.from_labels(
-            pictures, Path(labels), columns, hold, self.encoder, self.reporter, aligned
+        self.add_directions(
+            fitting.from_labels(
+                pictures, Path(labels), columns, hold, self.encoder, self.reporter, aligned
+            )
         )
 
     def fit_components(
         self, count: int = 10, *, layers: str | None = None, name: str = "pc"
     ) -> None:
         """Add the prior's principal components (GANSpace), on the rows FIRST-LAST or on all."""
-        self.model.directions |= fitting.from_pca(self.model, count, layers, name)
+        self.add_directions(fitting.from_pca(self.model, count, layers, name))
 
     def import_directions(
         self, *files: Name, name: str | None = None, layers: str | None = None, count: int = 10
     ) -> None:
         """Add published directions, named after their files; of GANSpace's, the first `count`."""
-        self.model.directions |= fitting.from_files(
-            [*map(Path, files)], self.model, name, layers, count
+        self.add_directions(
+            fitting.from_files([*map(Path, files)], self.model, name, layers, count)
         )
 
     def rescale_directions(self, pictures: Pictures, *, aligned: bool | None = None) -> None:
         """Make each direction as long as the spread of these pictures' codes along it."""
-        self.model.directions |= fitting.rescaled(pictures, self.encoder, self.reporter, aligned)
+        self.add_directions(fitting.rescaled(pictures, self.encoder, self.reporter, aligned))
+
+    def add_directions(self, directions: Mapping[str, Tensor]) -> None:
+        """Add offsets of the latent's shape, each of which counts as one standard deviation."""
+        for name, offset in directions.items():
+            if offset.shape != self.model.latent_shape or not offset.isfinite().all():
+                raise LatentiaError(
+                    f"{name} needs finite values of shape {self.model.latent_shape}."
+                )
+            self._added[fitting.checked_name(name)] = offset.detach().float().cpu()
+            self.model.directions[name] = self._added[name]
+
+    def load_directions(self, path: Name) -> None:
+        """Add those in a .directions file or in a copy of the model. They replace namesakes."""
+        if is_directions_file(path := Path(path)):
+            self.model.directions |= read_own_directions(path, self.model)
+        elif (other := load(path)).fingerprint() == self.model.fingerprint():
+            self.model.directions |= other.directions
+        else:
+            raise LatentiaError(f"{path} holds another model's directions. Name that as --model.")
+
+    def save_directions(self, path: Name) -> None:
+        """Write those that were fitted, imported or added here to a small .directions file.
+
+        The file keeps all of its own that have other names.
+        """
+        add_directions(Path(path), self._added, self.model)
 
     def check_save(self, path: Name) -> None:
-        """Refuse before long work what `save` would refuse after it, and the model's own file."""
-        check_target(Path(path), self.files)
-        require_same_model(self.model, Path(path))
+        """Refuse before long work what saving would refuse after it, and the model's own file."""
+        if is_directions_file(Path(path)):
+            stored_directions(Path(path), self.model)
+        else:
+            check_target(Path(path), self.files)
+            require_same_model(self.model, Path(path))
 
     def save(self, path: Name) -> None:
         """Write the model with its directions. It replaces only a copy that holds nothing more."""

@@ -8,11 +8,11 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import latentia
-from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model, OutModel
+from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model, OutDirections
 from latentia.cli.terminal import terminal
 
 app = Typer(
-    help="Fit or import directions, and save a copy of the model that has them.",
+    help="Fit or import directions, and save them.",
     no_args_is_help=True,
 )
 
@@ -25,7 +25,7 @@ def _adding(model: list[str], out: Path, device: str = "cpu") -> Iterator["laten
         pipe = latentia.Pipeline.load(model, device=device, progress=reporter)
         pipe.check_save(out)
         yield pipe
-        pipe.save(out)
+        (pipe.save_directions if out.suffix.lower() == ".directions" else pipe.save)(out)
         reporter.note(f"Wrote {out}, with the directions {', '.join(pipe.directions)}")
 
 
@@ -34,7 +34,7 @@ def labels(
     data: Images,
     table: Annotated[Path, Option("--labels", help="A table with a row for each image.")],
     fit: Annotated[list[str], Option(help="COLUMN or NAME=COLUMN. Repeatable.")],
-    out: OutModel,
+    out: OutDirections,
     hold: Annotated[list[str] | None, Option(help="A column to keep fixed. Repeatable.")] = None,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
@@ -51,7 +51,7 @@ def folders(
     low: Annotated[Path, Argument(help="Images without the attribute: a folder or zip.")],
     high: Annotated[Path, Argument(help="Images with it.")],
     name: Annotated[str, Option(help="What to call the direction.")],
-    out: OutModel,
+    out: OutDirections,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     device: Device = "auto",
@@ -64,7 +64,7 @@ def folders(
 @app.command()
 def rescale(
     data: Images,
-    out: OutModel,
+    out: OutDirections,
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     device: Device = "auto",
@@ -76,7 +76,7 @@ def rescale(
 
 @app.command()
 def pca(
-    out: OutModel,
+    out: OutDirections,
     count: Annotated[int, Option(min=1, help="How many components.")] = 10,
     layers: Layers = None,
     name: Annotated[str, Option(help="Directions are called NAME0, NAME1…")] = "pc",
@@ -90,7 +90,7 @@ def pca(
 @app.command("import")
 def import_(
     files: Annotated[list[Path], Argument(help="Directions as .npy or .pt, or GANSpace's file.")],
-    out: OutModel,
+    out: OutDirections,
     name: Annotated[str | None, Option(help="By default the file's, or pc for GANSpace.")] = None,
     layers: Layers = None,
     count: Annotated[int, Option(min=1, help="How many of GANSpace's components.")] = 10,

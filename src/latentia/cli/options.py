@@ -15,6 +15,9 @@ MODEL_HELP = (
 
 Images = Annotated[list[Path], Argument(help="Image files, folders, zips or tars.")]
 Model = Annotated[list[str], Option(help=MODEL_HELP)]
+Directions = Annotated[
+    list[Path] | None, Option(help="A .directions file, to add to the model's own. Repeatable.")
+]
 OutFolder = Annotated[Path, Option("--out", help="The folder for the pictures.")]
 OutPictures = Annotated[
     Path, Option("--out", help="The folder for the pictures, or one's .png, .jpg or .webp file.")
@@ -22,7 +25,9 @@ OutPictures = Annotated[
 Format = Annotated[
     str | None, Option(help="That of a folder's pictures: png (default), jpg or webp.")
 ]
-OutModel = Annotated[Path, Option("--out", help="The new model file, ending in .safetensors.")]
+OutDirections = Annotated[
+    Path, Option("--out", help="A small .directions file, or a .safetensors copy of the model.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda…")]
 Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]

@@ -11,6 +11,7 @@ from latentia.cli.options import (
     MODEL_HELP,
     Aligned,
     Device,
+    Directions,
     Edits,
     Face,
     Fast,
@@ -52,6 +53,7 @@ def edit(
     face: Face = "largest",
     format: Format = None,
     refine: Refine = None,
+    directions: Directions = None,
     device: Device = "auto",
 ) -> None:
     """Edit the face in each photo, at the photo's own size."""
@@ -59,7 +61,9 @@ def edit(
 
     keep_freed_memory()
     with terminal() as reporter:
-        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        pipe = latentia.Pipeline.load(
+            model, directions=directions or (), device=device, refine=refine, progress=reporter
+        )
         edits = parse_edits(by or [])
         reporter.wrote(
             latentia.edit_files(pipe, images, out, edits, face=face, aligned=aligned, format=format)
@@ -119,6 +123,7 @@ def decode(
         Option(help=f"{MODEL_HELP} By default the bundled one that made the codes."),
     ] = None,
     format: Format = None,
+    directions: Directions = None,
     device: Device = "auto",
     fast: Fast = False,
 ) -> None:
@@ -127,7 +132,11 @@ def decode(
 
     with terminal() as reporter:
         pipe = latentia.Pipeline.load(
-            model or bundled_maker(file), device=device, fast=fast, progress=reporter
+            model or bundled_maker(file),
+            directions=directions or (),
+            device=device,
+            fast=fast,
+            progress=reporter,
         )
         reporter.wrote(latentia.decode_file(pipe, file, out, parse_edits(by or []), format=format))
 
@@ -193,11 +202,14 @@ def sweep(
     aligned: Aligned = None,
     face: Face = "largest",
     refine: Refine = None,
+    directions: Directions = None,
     device: Device = "auto",
 ) -> None:
     """Show an edit from its opposite to itself, or a blend of photos, in one file."""
     with terminal() as reporter:
-        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        pipe = latentia.Pipeline.load(
+            model, directions=directions or (), device=device, refine=refine, progress=reporter
+        )
         edits = parse_edits(by or [])
         latentia.sweep_file(
             pipe, images or [], out, edits, frames, seed=seed, face=face, aligned=aligned

@@ -37,6 +37,7 @@ class Code:
         return Code(self.latent.lerp(other.latent, share), detail)
 
     def to(self, device: torch.device | str) -> Code:
+        """The code on another device."""
         return Code(self.latent.to(device), {k: v.to(device) for k, v in self.detail.items()})
 
     def __len__(self) -> int:
@@ -110,6 +111,7 @@ class Decoder(nn.Module, ABC):
     def sample_class(
         self, label: int, count: int, rng: torch.Generator, truncation: float
     ) -> Tensor:
+        """A conditional family's own part of `sample`."""
         raise LatentiaError(f"The model has no class {label}. `latentia info` counts them.")
 
     def skip_samples(self, count: int, rng: torch.Generator) -> None:
@@ -141,6 +143,7 @@ class Decoder(nn.Module, ABC):
 
     @property
     def can_sample(self) -> bool:
+        """It has a prior."""
         return True
 
     def anchored(self, code: Code) -> Code:

@@ -17,6 +17,7 @@ from latentia.families.registry import FolderFormat, families, family
 from latentia.io.foreign.rename import LayoutError, naming_files
 from latentia.io.foreign.unpickle import as_mapping, read_foreign
 from latentia.io.store.container import open_container, section
+from latentia.io.store.directions_file import is_directions_file
 from latentia.training.folder import MODEL_FILE
 
 Name = str | PathLike[str]
@@ -101,6 +102,8 @@ def load(model: Name | Sequence[Name] = DEFAULT_MODEL) -> Decoder:
             published files that belong together.
     """
     paths = model_files(model)
+    if lost := next(filter(is_directions_file, paths), None):
+        raise LatentiaError(f"{lost} holds directions alone. Give it as --directions.")
     for folder in _folder_formats() if len(paths) == 1 else ():
         if any(paths[0].name == Path(layout[-1]).name for layout in folder.layouts):
             return folder.read(paths[0].parent)

@@ -79,6 +79,7 @@ _FAMILIES: dict[str, Family] = {}
 
 
 def register(family: Family) -> None:
+    """Add a family, or replace the one of its name."""
     _FAMILIES[family.name] = family
 
 

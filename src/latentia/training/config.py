@@ -83,7 +83,9 @@ class Prior(Config):
 class RunConfig(Config):
     """What the loop needs, whatever it trains."""
 
+    # The step at which the run ends.
     steps: PositiveInt
+    # Images to a step, over all processes.
     batch_size: Annotated[int, Field(ge=2)]
     # Fixes the first weights, the images' order and all noise.
     seed: NonNegativeInt = 0

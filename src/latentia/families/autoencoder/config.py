@@ -10,6 +10,7 @@ from latentia.training.config import Manipulation, Prior, Regulariser, RunConfig
 
 class AutoencoderShape(Config):
     kind: str
+    # The images' side.
     size: Side
 
 
@@ -17,7 +18,9 @@ class VectorShape(AutoencoderShape):
     """An AE or VAE whose latent is one vector. Each width halves the picture."""
 
     kind: Literal["ae", "vae"]
+    # The channels at each level.
     widths: Annotated[tuple[Width, ...], Field(min_length=1, max_length=10)]
+    # Values in a latent, or in each of its rows.
     latent_size: Width = 100
 
 
@@ -44,7 +47,9 @@ class VectorConfig(AutoencoderConfig):
 class AutoencoderLosses(Config):
     """The weight of each term."""
 
+    # The error in the pixels.
     pixel: NonNegativeFloat = 1.0
+    # The distance in the `perceptual` network's features.
     perceptual: NonNegativeFloat = 0.0
     # VAE: the KL divergence, summed over the latent.
     kl: NonNegativeFloat = 0.0
@@ -58,6 +63,7 @@ class AutoencoderRun(RunConfig):
     regulariser: Regulariser = Regulariser()
     manipulation: Manipulation = Manipulation()
     prior: Prior = Prior()
+    # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 5e-4
     # The network of the perceptual terms: LPIPS-VGG, or the far cheaper ResNet-18.
     perceptual: Literal["lpips", "resnet"] = "resnet"

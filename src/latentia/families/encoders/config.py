@@ -64,6 +64,7 @@ class EncoderConfig(Config):
 
     @classmethod
     def presets(cls, kind: str, generator: GeneratorConfig) -> dict[str, Settings]:
+        """The settings of each preset, by its name."""
         presets = {f"quick-{kind}": cls.quick(generator), kind: cls.published(generator)}
         return {name: merge(x, {"encoder": {"kind": kind}}) for name, x in presets.items()}
 
@@ -102,7 +103,7 @@ class EncoderConfig(Config):
 class FeatureEncoderConfig(EncoderConfig):
     """An encoder whose detail changes the features of one of the generator's layers."""
 
-    # That styled layer.
+    # The styled layer whose output the detail changes.
     feature_layer: NonNegativeInt = 4
 
     def require_fit(self, generator: GeneratorConfig) -> None:

@@ -126,6 +126,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         self._forward: Callable[[Stage, Tensor, Tensor], Output] = self._eager_forward
 
     def all_stages(self) -> list[Stage]:
+        """What learns one after another."""
         return [Stage([self.model.encoder], self._whole_model)]
 
     @property

@@ -15,7 +15,9 @@ from latentia.training.config import Manipulation, Regulariser, RunConfig
 class EncoderLosses(Config):
     """The weight of each term. A zero leaves the term out."""
 
+    # The error in the pixels.
     pixel: NonNegativeFloat = 1.0
+    # The distance in the `perceptual` network's features.
     perceptual: NonNegativeFloat = 0.8
     # One minus the cosine of the embeddings of the run's `identity` network.
     identity: NonNegativeFloat = 0.0
@@ -51,6 +53,7 @@ class EncoderRun(RunConfig):
     stage_steps: PositiveInt = 200_000
     # FSE: how often encoding reads its own reconstruction to correct the detail.
     corrections: Corrections = 0
+    # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 1e-4
     # Equalised layers scale their weights down when used. They learn at this many times the rate.
     equalised_pace: PositiveFloat = 1.0

@@ -12,7 +12,9 @@ Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 class Blocks(Config):
     """Levels of residual blocks. Each level after the first has half the side."""
 
+    # The channels at each level.
     widths: Widths
+    # Residual blocks to a level.
     blocks: Annotated[Depth, Field(ge=1)] = 2
     # For GroupNorm.
     groups: PositiveInt = 32
@@ -31,8 +33,11 @@ class Blocks(Config):
 class FirstStageShape(Blocks):
     """diffusers' AutoencoderKL. The defaults are Stable Diffusion's."""
 
+    # The channels at each level.
     widths: Widths = (128, 256, 512, 512)
+    # The latent's channels.
     channels: Width = 4
+    # Its middle block has attention.
     attention: bool = True
 
 
@@ -45,6 +50,7 @@ class DenoiserShape(Blocks):
     head_width: PositiveInt = 32
     # Halve and double with residual blocks, and let the time scale their features too.
     rich_blocks: bool = False
+    # Levels of noise.
     timesteps: Annotated[int, Field(ge=2, le=10_000)] = 1000
     # The root of β rises linearly between these, which is what latent diffusion calls linear.
     betas: tuple[Annotated[float, Field(gt=0, lt=1)], Annotated[float, Field(gt=0, lt=1)]] = (

@@ -100,7 +100,7 @@ class FirstStageRecipe(Recipe):
 
     def finalize(self, data: ImageSet, final: bool) -> list[str]:
         model = copy.deepcopy(self.model).requires_grad_(False).eval()
-        self._published, run = [model], self.run
+        run = self.run
         if final:
             piece = run.batch_size // run.accumulate
             latents = torch.cat(
@@ -110,6 +110,7 @@ class FirstStageRecipe(Recipe):
             if not run.fine_tune:
                 scale = 1 / max(float(latents.std()), 1e-12)
                 model.config = model.config.model_copy(update={"scaling_factor": scale})
+        self._published = [model]
         return []
 
     def preview(self, images: Tensor) -> list[Tensor]:

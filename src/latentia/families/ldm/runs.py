@@ -17,7 +17,9 @@ from latentia.training.config import Prior, Regulariser, RunConfig
 
 
 class LargeRun(RunConfig):
+    # The images' side.
     size: Annotated[int, Field(ge=16, le=1024)]
+    # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat
     # Work through each batch in this many pieces, which needs less memory.
     accumulate: PositiveInt = 1
@@ -35,7 +37,9 @@ class LargeRun(RunConfig):
 class KlLosses(Config):
     """The weight of each term, beside a mean absolute error in the pixels."""
 
+    # The error in the pixels.
     pixel: PositiveFloat = 1.0
+    # The distance in the `perceptual` network's features.
     perceptual: NonNegativeFloat = 1.0
     # The KL divergence of a whole latent, over the number of values in its picture.
     kl: NonNegativeFloat = 1e-6
@@ -74,6 +78,7 @@ class KlRun(LargeRun):
 
 class DiffusionRun(LargeRun):
     denoiser: DenoiserShape
+    # The error of the U-Net's prediction.
     loss: Literal["l1", "mse"] = "l1"
     # Take each channel's mean off the latents before they are scaled.
     centre: bool = True

@@ -20,7 +20,9 @@ Widths = Annotated[tuple[Width, ...], Field(min_length=2, max_length=10)]
 class GeneratorConfig(Config):
     """A StyleGAN2 generator. `widths` runs from 4 px upwards, one entry per doubling."""
 
+    # The channels at each level.
     widths: Widths
+    # Values in a latent, or in each of its rows.
     latent_size: Width = 512
     # With no mapping layers, codes are drawn from a stored Gaussian.
     mapping_layers: Depth = 8
@@ -55,6 +57,7 @@ class GeneratorConfig(Config):
 class DiscriminatorConfig(Config):
     """A StyleGAN2 discriminator. `widths` runs from 4 px upwards, as the generator's does."""
 
+    # The channels at each level.
     widths: Widths
     # Blocks have skip connections.
     residual: bool = True
@@ -95,6 +98,7 @@ class Adversarial(Config):
 
     kind: Literal["adversarial"] = "adversarial"
     discriminator: DiscriminatorConfig
+    # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 0.0025
     # The weight of the discriminator's R1 penalty.
     r1_gamma: NonNegativeFloat = 10.0
@@ -116,6 +120,7 @@ class Guided(Config):
     """An autoencoder first, then critics on frozen features: far sooner to first good images."""
 
     kind: Literal["guided"] = "guided"
+    # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 0.02
     # That of the guide, which is the helper encoder, and of the critics.
     helper_learning_rate: PositiveFloat = 0.001

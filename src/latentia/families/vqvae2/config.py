@@ -14,14 +14,19 @@ class QuantisedShape(AutoencoderShape):
     """A VQ-VAE-2 with levels at a quarter and an eighth of the side, and a prior for each."""
 
     kind: Literal["vqvae2"] = "vqvae2"
+    # The channels between blocks.
     width: Annotated[Width, Field(ge=2)] = 128
+    # The channels within a residual block.
     residual_width: Width = 64
+    # Residual blocks to a level.
     blocks: Depth = 2
     # Values in each vector of a codebook.
     code_size: Width = 64
     # Vectors in each codebook.
     codes: Annotated[int, Field(ge=2, le=1 << 20)] = 512
+    # The channels of each level's prior.
     prior_width: Width = 256
+    # The blocks of each level's prior.
     prior_blocks: Annotated[Depth, Field(ge=1)] = 12
 
 

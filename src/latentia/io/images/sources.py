@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
@@ -18,7 +19,7 @@ from torch import Tensor
 from latentia.core.errors import LatentiaError
 from latentia.core.limits import ARCHIVED_PICTURE_BYTES, open_zip
 from latentia.io.images.formats import SUFFIXES, is_image
-from latentia.io.images.tensors import to_image
+from latentia.io.images.tensors import to_levels
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +114,12 @@ def _each(inputs: Pictures) -> Iterator[Path | Image.Image | Source]:
         yield Path(inputs)
     elif isinstance(inputs, Image.Image | Source):
         yield inputs
+    elif isinstance(inputs, Tensor) and inputs.is_floating_point():
+        if not (inputs < 0).any():
+            raise LatentiaError(
+                "A tensor without negative values may be in [0, 1] or in [-1, 1]. Give it as uint8."
+            )
+        yield from _each(to_levels(inputs))
     elif isinstance(inputs, np.ndarray | Tensor) and inputs.ndim < 4:
         yield _from_array(inputs)
     else:
@@ -123,8 +130,8 @@ def _each(inputs: Pictures) -> Iterator[Path | Image.Image | Source]:
 def _from_array(pixels: NDArray[Any] | Tensor) -> Image.Image:
     """Each library's usual layout and range; any other would be a guess."""
     if isinstance(pixels, Tensor):
-        if pixels.ndim == 3 and len(pixels) == 3 and pixels.is_floating_point():
-            return to_image(pixels)
+        if pixels.ndim == 3 and len(pixels) == 3 and pixels.dtype == torch.uint8:
+            return Image.fromarray(pixels.permute(1, 2, 0).cpu().numpy())
     elif pixels.ndim > 1 and pixels.size and pixels.shape[2:] in ((), (3,), (4,)):
         if pixels.dtype == np.uint8:
             return Image.fromarray(pixels)
@@ -132,7 +139,7 @@ def _from_array(pixels: NDArray[Any] | Tensor) -> Image.Image:
             return Image.fromarray((pixels * 255).round().astype(np.uint8))
     raise LatentiaError(
         f"An array of {pixels.dtype} and shape {tuple(pixels.shape)} is not a picture. Give "
-        "NumPy's (H, W, 3) in uint8 or in [0, 1], or a tensor (3, H, W) in [-1, 1]."
+        "NumPy's (H, W, 3) in uint8 or in [0, 1], or a tensor (3, H, W) in uint8 or [-1, 1]."
     )
 
 

@@ -13,5 +13,9 @@ def to_tensor(image: Image.Image) -> Tensor:
 
 def to_image(pixels: Tensor) -> Image.Image:
     """(3, H, W) in [-1, 1] as an RGB picture, clipped and rounded."""
-    levels = ((pixels.detach().float() + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
-    return Image.fromarray(levels.permute(1, 2, 0).cpu().numpy())
+    return Image.fromarray(to_levels(pixels).permute(1, 2, 0).cpu().numpy())
+
+
+def to_levels(pixels: Tensor) -> Tensor:
+    """From [-1, 1] to bytes."""
+    return ((pixels.detach().float() + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)

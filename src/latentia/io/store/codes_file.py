@@ -97,8 +97,7 @@ def save_codes(
                     f"The images differ in size, so their codes do not fit a {suffix} file. "
                     "Give --size, or write a .safetensors or .npz file."
                 )
-            for name, rows in ({"latent": code.latent} | prefixed(code.detail, "detail.")).items():
-                writer.append(name, rows)
+            writer.append({"latent": code.latent} | prefixed(code.detail, "detail."))
         if not shapes:
             raise LatentiaError(f"No image could be encoded, so {path} was not written.")
         if len(shapes) > 1:

@@ -21,16 +21,21 @@ class TensorWriter:
     """
 
     def __init__(self, scratch: IO[bytes]) -> None:
-        self._scratch = scratch
+        self._scratch, self._count = scratch, 0
         self.parts: dict[str, list[tuple[int, tuple[int, ...]]]] = {}
+        self._numbered = self.parts.copy()
 
-    def append(self, name: str, rows: Tensor) -> None:
-        self.parts.setdefault(name, []).append((self._scratch.seek(0, 2), tuple(rows.shape)))
-        self._scratch.write(rows.detach().cpu().numpy().astype("<f4").tobytes())
+    def append(self, batch: Mapping[str, Tensor]) -> None:
+        for name, rows in batch.items():
+            part = self._scratch.seek(0, 2), tuple(rows.shape)
+            self._scratch.write(rows.detach().cpu().numpy().astype("<f4").tobytes())
+            self.parts.setdefault(name, []).append(part)
+            self._numbered[f"{self._count}.{name}"] = [part]
+        self._count += 1
 
     def number_batches(self) -> None:
         """Keep each batch as tensors of its own, whose names start with its number."""
-        self.parts = {f"{n}.{k}": [x] for k, own in self.parts.items() for n, x in enumerate(own)}
+        self.parts = self._numbered
 
     def shape(self, name: str) -> tuple[int, ...]:
         shapes = [shape for _, shape in self.parts[name]]
