@@ -1,6 +1,6 @@
 """A photo's one way through a model: read, find, align, encode, move, decode, paste, write."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +11,24 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from latentia.core.codec import Code, Codec
+from latentia.core.codec import Code, Codec, Decoder
+from latentia.core.edits import Edits, format_edits
 from latentia.core.errors import CannotEdit
 from latentia.faces.edit import FaceEdit
 from latentia.faces.framing import FacePicker, Framing
 from latentia.io.images.alignment import Frame, clip_box
+from latentia.io.images.metadata import Provenance
 from latentia.io.images.read import Photo, read_photo
 from latentia.io.images.sources import Source
 from latentia.io.images.tensors import to_image, to_tensor
 from latentia.io.images.write import save_photo
 
 PREVIEW_SIDE = 512
+
+
+def provenance(model: Decoder, files: Sequence[Path], edits: str = "") -> Provenance:
+    """What results record of a model that was loaded from `files`."""
+    return Provenance(" + ".join(file.name for file in files), model.fingerprint(), edits)
 
 
 def edit_photo(
@@ -51,26 +58,44 @@ class PhotoEdit:
 
     Attributes:
         chosen: The face that was asked for; at first the largest.
+        files: The model's, whose names a saved result records.
     """
 
     def __init__(self, model: Codec, photo: Photo, frames: list[Frame] | None) -> None:
         self.model, self.photo = model, photo
         self.aligns, self.frames = frames is not None, frames or []
         self.chosen = max(range(len(self.frames)), key=lambda n: self.frames[n].side, default=0)
+        self.files: Sequence[Path] = ()
+        self._names: dict[int, str] = {}
         self._faces: dict[int, FaceEdit] = {}
         self._offsets: dict[int, Tensor] = {}
         self._view: tuple[int, Image.Image, Frame] | None = None
 
     @classmethod
-    def open(cls, model: Codec, photo: Photo, pick: FacePicker, aligned: bool | None) -> Self:
+    def open(
+        cls,
+        model: Codec,
+        photo: Photo,
+        pick: FacePicker,
+        aligned: bool | None,
+        files: Sequence[Path] = (),
+    ) -> Self:
         """Find the faces, unless the model takes the central part."""
-        return cls(model, photo, pick.find(photo) if Framing.of(model, aligned).aligns else None)
+        edit = cls(model, photo, pick.find(photo) if Framing.of(model, aligned).aligns else None)
+        edit.files = files
+        return edit
 
-    def move(self, face: int, offset: Tensor) -> None:
-        """An edit that the face cannot take is refused, and the one before it stays."""
+    def move(self, face: int, offset: Tensor, by: Edits | None = None) -> None:
+        """An edit that the face cannot take is refused, and the one before it stays.
+
+        Args:
+            by: The strengths that gave `offset`, which a saved result records.
+        """
         if self.aligns:
             self._face(face).changes(offset)
         self._offsets[face] = offset
+        named = format_edits({name: x for name, x in (by or {}).items() if x})
+        self._names[face] = (named or "an unnamed offset") if offset.any() else ""
         if self._view and self._view[0] != face:
             self._view = None
 
@@ -116,8 +141,15 @@ class PhotoEdit:
         return replace(self.photo, image=self._pasted())
 
     def save(self, path: Path, digests: Collection[str] = ()) -> None:
-        """Write the result, in the format of the suffix."""
-        save_photo(self.result(), path, "edited", digests)
+        """Write the result, in the format of the suffix. It records the model and the edits."""
+        made = provenance(self.model, self.files, self.described())
+        save_photo(self.result(), path, "edited", digests, made)
+
+    def described(self, face: int | None = None) -> str:
+        """One face's edit or all of them, as in `face 1: smile=2; face 3: age=-1`."""
+        if face is not None or len(self.frames) < 2:
+            return self._names.get(face or 0, "")
+        return "; ".join(f"face {n + 1}: {x}" for n, x in sorted(self._names.items()) if x)
 
     def _face(self, face: int) -> FaceEdit:
         if face not in self._faces:

@@ -25,3 +25,8 @@ def parse_edits(texts: Iterable[str]) -> dict[str, float]:
             )
         edits[name] = edits.get(name, 0) + strength
     return edits
+
+
+def format_edits(edits: Edits) -> str:
+    """As in `smile=2 age=-1.5`."""
+    return " ".join(f"{name}={strength:g}" for name, strength in edits.items())

@@ -1,15 +1,16 @@
 """Saving pictures."""
 
+import io
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image
 
 from latentia.core.errors import LatentiaError
 from latentia.io.files import SOFTWARE, atomic_write
 from latentia.io.images.formats import WRITTEN
-from latentia.io.images.metadata import Origin, description
+from latentia.io.images.metadata import Origin, Provenance, description
 from latentia.io.images.outputs import Outputs
 from latentia.io.images.read import Photo
 from latentia.io.images.sheet import sheet
@@ -21,32 +22,45 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def save_photo(photo: Photo, path: Path, origin: Origin, digests: Collection[str] = ()) -> None:
+def save_photo(
+    photo: Photo,
+    path: Path,
+    origin: Origin,
+    digests: Collection[str] = (),
+    provenance: Provenance | None = None,
+) -> None:
     """Write a picture in the format of its suffix, with no metadata but the photo's and our own.
 
     Args:
         digests: Those of the inputs, whose next result may replace this one.
     """
-    format, exif = WRITTEN[path.suffix.lower()], photo.metadata.exif()
-    options = _OPTIONS[format].copy()
-    if format == "PNG":
-        options["pnginfo"] = text = PngImagePlugin.PngInfo()
-        text.add_text("Software", SOFTWARE)
-        text.add_text("Description", description(origin, digests))
-    else:
-        exif[ExifTags.Base.Software] = SOFTWARE
-        exif[ExifTags.Base.ImageDescription] = description(origin, digests)
+    write_bytes(path, compressed(photo, path, origin, digests, provenance))
+
+
+def compressed(
+    photo: Photo,
+    path: Path,
+    origin: Origin,
+    digests: Collection[str] = (),
+    provenance: Provenance | None = None,
+) -> bytes:
+    """What `save_photo` writes. This is its slow part, which any thread may do."""
+    format, file = WRITTEN[path.suffix.lower()], io.BytesIO()
+    options = photo.metadata.options(format, origin, digests, provenance or Provenance())
     # JPEG has no transparency.
     image = (photo.image if format == "JPEG" else photo.transparent()).copy()
     # Pillow would carry over some of what it read, such as a comment.
     image.info = {}
-    has_tags = len(exif) or photo.metadata.times
-    options |= {"icc_profile": photo.profile, "exif": exif.tobytes() if has_tags else b""}
+    try:
+        image.save(file, format, icc_profile=photo.profile, **options, **_OPTIONS[format])
+    except (ValueError, OSError) as error:
+        raise LatentiaError(f"{path} could not be written: {error}. Use PNG.") from error
+    return file.getvalue()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_write(path) as file:
-        try:
-            image.save(file, format, **options)
-        except ValueError as error:
-            raise LatentiaError(f"{path} could not be written: {error}. Use PNG.") from error
+        file.write(content)
 
 
 def save_png(image: Image.Image, path: Path, origin: Origin, profile: bytes | None = None) -> None:
