@@ -69,6 +69,7 @@ def stand_ins(tmp_path_factory, shared, portraits):
         shutil.copy(folder / "images/000.jpg", path)
     rows = (f"{n:03}.jpg,{n % 2},{n // 12}" for n in range(24))
     (folder / "labels.csv").write_text("\n".join(["file,beard,male", *rows]))
+    (folder / "strengths.csv").write_text("file,smile,age\none.jpg,-1.5,")
     np.save(folder / "codes.npy", codes := np.random.default_rng(0).normal(size=(40, 3)))
     for name in ("before.csv", "after.csv"):
         np.savetxt(folder / name, codes, delimiter=",")
@@ -173,6 +174,7 @@ def test_the_photo_example_changes_the_mouth_alone(detector_weights, tmp_path):
     run_script("edit_photos.py", PORTRAIT, tmp_path, "--strength", -2)
     change = np.abs(pixels(tmp_path / "astronaut.jpg") - pixels(PORTRAIT))
     assert change[130:160, 200:250].mean() > 5 * change[300:].mean()
+    assert (tmp_path / "sheet.png").exists()
 
 
 @pytest.mark.parametrize("has_generator", [False, True])
@@ -184,7 +186,7 @@ def test_the_training_example_ends_in_a_model_that_edits(has_generator, tmp_path
     images, out = fill(tmp_path / "images", 8), tmp_path / "out"
     run_script("train_editor.py", images, out, "--steps", 2, "--batch-size", 4, *start)
     pipe = latentia.Pipeline.load(out / "editor.safetensors")
-    assert pipe.edit(images / "000.jpg", {"pc0": 2}).size == (16, 16)
+    assert pipe.edit(images / "000.jpg", {"pc0": 2}, aligned=True).size == (16, 16)
     assert (out / "pc5.png").exists() and (out / "generator").exists() != has_generator
 
 

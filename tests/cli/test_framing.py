@@ -96,6 +96,8 @@ def test_a_model_of_other_things_leaves_a_bystander_to_align(tmp_path, searched,
     photo = fill(tmp_path / "in", 1, (160, 120)) / "000.jpg"
     edit = "edit", photo, "--by", "wobble=1", "--model", model_file, "--out", tmp_path / "r.png"
     run(*edit)
+    assert pixels(tmp_path / "r.png").shape == (120, 160, 3) and not searched
+    run(*edit, "--aligned")
     model, centre = tiny_model(), ImageOps.fit(Image.open(photo), (16, 16), 2)
     code = model.encode(torch.tensor(pixels(centre)).permute(2, 0, 1)[None] / 127.5 - 1)
     drawn = model.decode(code.moved(model.directions["wobble"]))[0].clamp(-1, 1).permute(1, 2, 0)

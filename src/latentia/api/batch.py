@@ -9,20 +9,23 @@ from pathlib import Path
 
 from PIL import Image
 
+from latentia.analysis.edits import edit_offset
 from latentia.api import explore
 from latentia.api.codes import encode_named, encode_sources
-from latentia.api.photo import edit_photo
+from latentia.api.photo import provenance
 from latentia.api.pipeline import Pipeline
+from latentia.api.shoot import Shoot
+from latentia.api.shoot_plan import find_inputs, find_photos, name_targets, own_strengths
 from latentia.core.codec import checksum
 from latentia.core.config import DEFAULT_MODEL
-from latentia.core.edits import Edits
+from latentia.core.edits import Edits, Variants, each_variant, format_edits
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import leads
-from latentia.core.reporter import Reporter
 from latentia.faces.framing import Cropper, FacePicker, Framing
 from latentia.families.load import BUNDLED, Name, load
 from latentia.io.files import protect_inputs
-from latentia.io.images.batch import digests_of, each_photo, each_source
+from latentia.io.images.batch import digests_of, each_photo
+from latentia.io.images.contact import ContactSheet
 from latentia.io.images.outputs import Outputs, check_sweep_target
 from latentia.io.images.read import Photo, digest
 from latentia.io.images.sources import Pictures, Source, find_images
@@ -39,15 +42,6 @@ from latentia.io.store.codes_file import (
 MOST_FRAMES = 200
 
 
-def _targets(
-    inputs: Pictures, out: Name, format: str | None, reporter: Reporter
-) -> tuple[dict[Source, str], Outputs]:
-    """The digest of each input, and the place for their results."""
-    sources = find_images(inputs, reporter.fail)
-    outputs = Outputs(Path(out), {source.path for source in sources}, format)
-    return digests_of(sources, reporter), outputs
-
-
 def _named(digests: Mapping[Source, str], outputs: Outputs) -> dict[Source, Path]:
     paths = outputs.each([source.name for source in digests], [*digests.values()])
     return dict(zip(digests, paths, strict=True))
@@ -57,29 +51,55 @@ def edit_files(
     pipe: Pipeline,
     inputs: Pictures,
     out: Name,
-    by: Edits | None = None,
+    by: Variants | None = None,
     *,
+    strengths: Name | None = None,
+    sheet: bool = False,
+    mask: bool = False,
     face: str | int = "largest",
     aligned: bool | None = None,
     format: str | None = None,
 ) -> list[Path]:
-    """Edit each photo, keeping its colour profile, transparency, capture time and credit."""
-    model, reporter = pipe.codec, pipe.reporter
-    offset, pick = pipe.offset(by or {}), FacePicker(face, reporter)
-    digests, outputs = _targets(inputs, out, format, reporter)
-    paths, aligns = _named(digests, outputs), Framing.of(model, aligned).aligns
-    if aligns and not by:
+    """Edit each photo, keeping its colour profile, transparency, capture time, credit and caption.
+
+    Args:
+        by: A list of strengths, as in `{"smile": [0.5, 1, 2]}`, gives a result for each.
+        strengths: A table with a column of file names and one for each direction. A cell that is
+            not empty takes the place of `by` for its photo.
+        sheet: Also write a contact sheet, of each face before and after.
+        mask: Also write `<result>-mask.png`, which is white where the picture changed.
+
+    Returns:
+        The files that were written: each result and its mask, and then the sheet's pages.
+    """
+    model, reporter, variants = pipe.codec, pipe.reporter, each_variant(by or {})
+    pick, directions = FacePicker(face, reporter), pipe.directions if by or strengths else {}
+    for edits in variants.values():
+        edit_offset(pipe.model, edits, directions)  # Refuses a bad one before any work.
+    digests, outputs = find_photos(inputs, Path(out), format, reporter)
+    own = {source: dict[str, float]() for source in digests}
+    if strengths is not None and digests:
+        own = own_strengths(Path(strengths), directions, [*digests], [*variants.values()], reporter)
+    targets = name_targets({x: digests[x] for x in own}, outputs, variants, own, mask)
+    pages = outputs.sheet(digests.values()) if sheet else None
+    aligns = Framing.of(model, aligned).aligns
+    if aligns and not (by or strengths):
         reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
     if aligns and model.painter and pipe.refine:
         reporter.note(
             "The painter works from the photo, so --refine changes nothing that it draws."
         )
-
-    def edit(source: Source) -> Path:
-        edit_photo(model, source, offset, pick, aligned).save(paths[source], [digests[source]])
-        return paths[source]
-
-    return [path for _, path in each_source([*paths], edit, "Editing", reporter)]
+    if not pages:
+        return Shoot(pipe, directions, pick, aligned, None).run(targets)
+    made = provenance(pipe.model, pipe.files)
+    contact = ContactSheet(
+        lambda page: save_photo(Photo(page), pages.next(), "sheet", pages.digests, made)
+    )
+    written = Shoot(pipe, directions, pick, aligned, contact).run(targets)
+    if pages.given:
+        more = f", on {len(pages.given)} pages" if pages.given[1:] else ""
+        reporter.note(f"The contact sheet is {pages.given[0]}{more}")
+    return written + pages.given
 
 
 def align_files(
@@ -93,7 +113,7 @@ def align_files(
     format: str | None = None,
 ) -> list[Path]:
     """Write each image's crop, and `<stem>-face2` and so on for further faces."""
-    digests, outputs = _targets(inputs, out, format, pipe.reporter)
+    digests, outputs = find_inputs(inputs, out, format, pipe.reporter)
     firsts = _named(digests, outputs)
     cropper = Cropper(Framing.of(pipe.model, aligned, size), [*digests], pipe.reporter, face)
 
@@ -147,8 +167,9 @@ def decode_file(
     digests = [checksum({"latent": code.latent[0]}) for code in codes]
     paths = outputs.each(codes.names, digests)
     images = explore.decoded(pipe.model, codes.batches, by or {}, pipe.reporter)
+    made = provenance(pipe.model, pipe.files, format_edits(by or {}))
     for image, path, own in zip(images, paths, digests, strict=True):
-        save_photo(Photo(image), path, "edited", [own])
+        save_photo(Photo(image), path, "edited", [own], made)
     return paths
 
 
@@ -163,12 +184,13 @@ def sample_files(
     format: str | None = None,
 ) -> list[Path]:
     """Write new pictures, named after their seed and number."""
-    digests, names = [pipe.model.fingerprint()], [f"seed{seed}-{n:05}" for n in range(count)]
+    made = provenance(pipe.model, pipe.files)
+    digests, names = [made.fingerprint], [f"seed{seed}-{n:05}" for n in range(count)]
     paths = Outputs(Path(out), format=format).series(names, digests)
     images = explore.sampled(pipe.model, count, seed, truncation, label, pipe.reporter)
     for image, path in zip(images, paths, strict=True):
         if leads():
-            save_photo(Photo(image), path, "generated", digests)
+            save_photo(Photo(image), path, "generated", digests, made)
     return paths
 
 
@@ -190,15 +212,16 @@ def interpolate_files(
     format: str | None = None,
 ) -> list[Path]:
     """Write the frames along straight lines from each image's code to the next one's."""
-    digests, outputs = _targets(inputs, out, format, pipe.reporter)
+    digests, outputs = find_inputs(inputs, out, format, pipe.reporter)
     names = [f"frame{n:05}" for n in range((len(digests) - 1) * steps + 1)]
     paths, written = outputs.series(names, digests.values()), []
     images = _blend(pipe, [*digests], steps, "largest", aligned)
+    made = provenance(pipe.model, pipe.files)
     # Images that failed leave fewer frames.
     for image, path in zip(
         pipe.reporter.track(images, "Decoding", len(paths)), paths, strict=False
     ):
-        save_photo(Photo(image), path, "edited", digests.values())
+        save_photo(Photo(image), path, "edited", digests.values(), made)
         written.append(path)
     return written
 

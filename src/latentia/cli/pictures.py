@@ -24,7 +24,7 @@ from latentia.cli.options import (
     Side,
 )
 from latentia.cli.terminal import terminal
-from latentia.core.edits import parse_edits
+from latentia.core.edits import parse_edits, parse_variants
 
 app = Typer()
 
@@ -40,14 +40,33 @@ def demo(out: OutFolder = Path("demo")) -> None:
 def edit(
     images: Images,
     out: OutPictures,
-    by: Edits = None,
+    by: Annotated[
+        list[str] | None,
+        Option(
+            help="NAME=STRENGTH in standard deviations, such as smile=2, or smile=0.5,1,2 for a "
+            "result of each. Repeatable."
+        ),
+    ] = None,
+    strengths: Annotated[
+        Path | None,
+        Option(
+            metavar="TABLE",
+            help="Each photo's own: a column of file names, and one for each direction.",
+        ),
+    ] = None,
+    sheet: Annotated[
+        bool, Option("--sheet", help="Also write a contact sheet, before and after.")
+    ] = False,
+    mask: Annotated[
+        bool, Option("--mask", help="Also write where each picture changed, in white.")
+    ] = False,
     model: Model = DEFAULT_MODEL,
     aligned: Annotated[
         bool | None,
         Option(
             "--aligned/--align",
             help="Give the model's own output for images that are already cropped, or edit the "
-            "face in each. By default a face model edits faces, and any other redraws the centre.",
+            "face in each. By default a face model edits faces, and any other the whole picture.",
         ),
     ] = None,
     face: Face = "largest",
@@ -56,17 +75,28 @@ def edit(
     directions: Directions = None,
     device: Device = "auto",
 ) -> None:
-    """Edit the face in each photo, at the photo's own size."""
+    """Edit each photo or the face in it, at the photo's own size."""
     from latentia.core.devices import keep_freed_memory
 
     keep_freed_memory()
     with terminal() as reporter:
+        edits = parse_variants(by or [], reporter.note)
         pipe = latentia.Pipeline.load(
             model, directions=directions or (), device=device, refine=refine, progress=reporter
         )
-        edits = parse_edits(by or [])
         reporter.wrote(
-            latentia.edit_files(pipe, images, out, edits, face=face, aligned=aligned, format=format)
+            latentia.edit_files(
+                pipe,
+                images,
+                out,
+                edits,
+                strengths=strengths,
+                sheet=sheet,
+                mask=mask,
+                face=face,
+                aligned=aligned,
+                format=format,
+            )
         )
 
 

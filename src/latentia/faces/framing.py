@@ -28,6 +28,8 @@ _THUMBNAIL = 128
 # How far a crop's face may seem from where it is, in half-sides, as no aligner is exact.
 _SLACK = 0.15
 _SURVEYED = 16
+# Threads that start together must not each download the detector.
+_LOADING = Lock()
 
 
 class NoFace(LatentiaError):
@@ -43,8 +45,9 @@ def _finder() -> "FaceFinder":
     from latentia.faces.finder import FaceFinder
 
     try:
-        # kornia warns of each attempt at the download.
-        with warnings.catch_warnings(action="ignore"):
+        # kornia warns of each attempt at the download. Other threads' warnings must still pass.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Failed to |Could not |Transient ")
             return FaceFinder()
     except (OSError, RuntimeError) as error:
         raise NoDetector(
@@ -68,7 +71,9 @@ class FacePicker:
 
     def find(self, photo: Photo) -> list[Frame]:
         """Every face, from left to right."""
-        return _finder()(photo.image)
+        with _LOADING:
+            finder = _finder()
+        return finder(photo.image)
 
     def __call__(self, photo: Photo, source: Source) -> list[Frame]:
         frames = self.find(photo)

@@ -1,6 +1,8 @@
 """Working through many files, of which some may be bad."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from latentia.core.errors import LatentiaError, Unavailable
@@ -11,17 +13,38 @@ from latentia.io.images.sources import Source
 T = TypeVar("T")
 
 
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Report one item's failure and go on, unless no other item would fare better."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except LatentiaError as error:
+        reporter.fail(error)
+
+
+def ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """`items`, each drawn `count` turns early so that its work can start. An error waits too."""
+    waiting = deque[T]()
+    try:
+        for item in items:
+            waiting.append(item)
+            if len(waiting) > count:
+                yield waiting.popleft()
+    except Exception:
+        yield from waiting
+        raise
+    yield from waiting
+
+
 def each_source(
     sources: Sequence[Source], work: Callable[[Source], T], label: str, reporter: Reporter
 ) -> Iterator[tuple[Source, T]]:
     """Apply `work` to each source. One that fails is reported, and the rest go on."""
     for source in reporter.track(sources, label, len(sources)):
-        try:
+        with reporting(reporter):
             yield source, work(source)
-        except Unavailable:
-            raise
-        except LatentiaError as error:
-            reporter.fail(error)
 
 
 def each_photo(

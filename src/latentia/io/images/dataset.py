@@ -5,10 +5,8 @@ import shutil
 import tempfile
 import warnings
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 
 import numpy as np
 import torch
@@ -17,6 +15,7 @@ from PIL import Image
 from torch import Tensor
 
 from latentia.core.errors import LatentiaError, Unavailable
+from latentia.io.images.batch import ahead
 from latentia.io.images.read import Photo, decode_photo
 from latentia.io.images.sources import Source
 
@@ -80,10 +79,7 @@ class ImageSet:
         self, sources: Iterator[Source], on_failure: Callable[[LatentiaError], None]
     ) -> Iterator[tuple[Source, Pixels]]:
         started = ((source, self._pool.submit(self._decode, source)) for source in sources)
-        waiting = deque(islice(started, 4 * self._threads))
-        while waiting:
-            source, pixels = waiting.popleft()
-            waiting.extend(islice(started, 1))
+        for source, pixels in ahead(started, 4 * self._threads):
             try:
                 yield source, pixels.result()
             except Unavailable:

@@ -4,6 +4,7 @@ What is kept is listed, as a location can hide in much else, such as maker notes
 """
 
 import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,7 +87,7 @@ class Metadata:
     def of(cls, image: Image.Image) -> Self:
         tags = Tags(image)
         texts = {tag: text for tag in _TEXTS if (text := _text(tags, tag))}
-        times = {tag: tags.exif.get(tag) for tag in (_Tag.DateTime, *_TIMES)}
+        times: dict[int, object] = {tag: tags.exif.get(tag) for tag in (_Tag.DateTime, *_TIMES)}
         kept = {tag: x[:64] for tag, x in times.items() if isinstance(x, str) and x.strip()}
         return cls(texts, kept, tags.resolution())
 
@@ -167,7 +168,10 @@ def is_mask_or_sheet(path: Path) -> bool:
 def _recorded_description(path: Path) -> str | None:
     """From the comment or, as earlier versions wrote it, from the description."""
     try:
-        with Image.open(path, formats=["PNG", "JPEG", "WEBP", "GIF"]) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=["PNG", "JPEG", "WEBP", "GIF"]) as image,
+        ):
             if image.format == "GIF":
                 software, _, text = image.info.get("comment", b"").decode().partition(":")
                 texts = [text]

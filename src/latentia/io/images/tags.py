@@ -49,7 +49,7 @@ class Tags:
 
     def resolution(self) -> tuple[float, float] | None:
         """Pixels to an inch, across and down the upright picture."""
-        stated = [
+        stated: list[list[Any]] = [
             [self.exif.get(tag) for tag in _RESOLUTION],
             [*self.info.get("dpi", (None, None)), 2],
             [self.xmp.get(f"tiff:{tag.name}") for tag in _RESOLUTION],

@@ -23,7 +23,7 @@ def read_xmp(packet: bytes) -> dict[str, str]:
     # No packet declares entities, which can stand for gigabytes.
     found = None if b"<!ENTITY" in packet else re.search(rb"<.*>", packet, re.S)
     root = ElementTree.fromstring(found[0].decode(errors="replace") if found else "<none/>")
-    values = {}
+    values: dict[str, str] = {}
     for rdf in root.iter(f"{{{_SPACES['rdf']}}}RDF"):
         for description in rdf:
             values |= description.attrib | {x.tag: _value(x) for x in description}

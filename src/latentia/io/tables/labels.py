@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -26,33 +26,53 @@ def read_labels(table: Path, attribute: str, names: Sequence[str]) -> NDArray[np
         attribute: A column of numbers or of yes and no; or `column:value` for a column of words.
     """
     column, _, category = attribute.partition(":")
-    first_line, header, rows = read_table(table, column)
-    header = [cell.casefold() for cell in header]
-    if header.count(column.casefold()) > 1:
-        raise LatentiaError(f"{table} has two columns called {column!r}. Rename one.")
-    at, name_at = header.index(column.casefold()), _name_column(header, rows)
-    matcher = _Matcher(names)
-    cells: dict[int, tuple[str, str]] = {}
-    for line, row in enumerate(rows, first_line + 1):
-        place = f"Line {line} of {table}"
-        for image in matcher.images(row[name_at] if name_at < len(row) else "", place):
-            if any(row[len(header) :]):
+    return LabelTable(table, [column], names).values(column, category)
+
+
+class LabelTable:
+    """A table with at least one of `columns`, whose rows are matched to the images of `names`.
+
+    Attributes:
+        columns: All in its header but that of the names, in lower case.
+        strays: The names in the rows that match no image.
+    """
+
+    def __init__(self, table: Path, columns: Collection[str], names: Sequence[str]) -> None:
+        first_line, header, rows = read_table(table, *columns)
+        self._table, self._names, self._header = table, names, [x.casefold() for x in header]
+        name_at, matcher = _name_column(self._header, rows), _Matcher(names)
+        self.columns = self._header[:name_at] + self._header[name_at + 1 :]
+        self.strays, self._rows = list[str](), list[tuple[int, list[str], str]]()
+        for line, row in enumerate(rows, first_line + 1):
+            place, name = f"Line {line} of {table}", row[name_at] if name_at < len(row) else ""
+            images = matcher.images(name, place)
+            if images and any(row[len(header) :]):
                 raise LatentiaError(
                     f"{place} has more cells than the header. Quote decimal commas."
                 )
+            self._rows += [(image, row, place) for image in images]
+            if name and not images:
+                self.strays.append(name)
+        if not self._rows:
+            raise LatentiaError(f"No row of {table} names one of the images, such as {names[0]}.")
+
+    def values(self, column: str, category: str = "") -> NDArray[np.float64]:
+        """As `read_labels` gives them."""
+        table, names = self._table, self._names
+        if self._header.count(column.casefold()) > 1:
+            raise LatentiaError(f"{table} has two columns called {column!r}. Rename one.")
+        at, cells = self._header.index(column.casefold()), dict[int, tuple[str, str]]()
+        for image, row, place in self._rows:
             cell = row[at].casefold() if at < len(row) else ""
             if cells.setdefault(image, (cell, place))[0] != cell:
                 raise LatentiaError(f"{place} labels {names[image]} again, differently. Keep one.")
-    if not cells:
-        raise LatentiaError(f"No row of {table} names one of the images, such as {names[0]}.")
-    values = np.full(len(names), np.nan)
-    labelled = list(cells.values())
-    values[list(cells)] = (
-        _is_word(labelled, category, f"The column {column} of {table}")
-        if category
-        else _numbers(labelled, column)
-    )
-    return values
+        values, labelled = np.full(len(names), np.nan), list(cells.values())
+        values[list(cells)] = (
+            _is_word(labelled, category, f"The column {column} of {table}")
+            if category
+            else _numbers(labelled, column)
+        )
+        return values
 
 
 def _is_word(cells: Sequence[tuple[str, str]], wanted: str, column: str) -> list[float]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from zipfile import BadZipFile
@@ -17,15 +17,15 @@ from latentia.io.tables.cells import SEPARATORS, CsvReader, Rows, declared_encod
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
+def read_table(path: Path, *columns: str) -> tuple[int, list[str], Rows]:
     """The header's line number, its cells and the rows below it.
 
-    The header is the fullest row that names `column` among others, so titles above it do no harm.
+    The header is the fullest row with one of `columns` and more, so titles above it do no harm.
     """
     try:
         require_size(path, TABLE_BYTES, "a table of labels")
         require_modest_zip(path)
-        sheets = _sheets(path) if path.suffix.lower() in _WORKBOOKS else [_csv(path, column)]
+        sheets = _sheets(path) if path.suffix.lower() in _WORKBOOKS else [_csv(path, columns)]
     except OSError as error:
         raise LatentiaError(f"{path} could not be opened: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
@@ -37,14 +37,15 @@ def read_table(path: Path, column: str) -> tuple[int, list[str], Rows]:
     except (CalamineError, csv.Error, BadZipFile) as error:
         raise LatentiaError(f"{path} is not a table ({error}). Save it as CSV.") from error
     for rows in sheets:
-        lines = [n for n, row in enumerate(rows, 1) if _could_be_header(row, column)]
+        lines = [n for n, row in enumerate(rows, 1) if _could_be_header(row, columns)]
         if lines:
             line = max(lines, key=lambda n: sum(map(bool, rows[n - 1])))
             return line, rows[line - 1], rows[line:]
     names = max((row for rows in sheets for row in rows[:2]), key=_wordiness, default=[])
     if not any(any(map(any, rows)) for rows in sheets):
         raise LatentiaError(f"{path} is empty. It needs a header, and a row for each image.")
-    raise LatentiaError(f"{path} has no column {column!r}. {choices(column, names)}")
+    wanted = " or ".join(map(repr, columns[:12]))
+    raise LatentiaError(f"{path} has no column {wanted}. {choices(columns[0], names)}")
 
 
 def choices(wanted: str, found: Iterable[str]) -> str:
@@ -55,9 +56,9 @@ def choices(wanted: str, found: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]!r}? It has: {listed}" if nearest else f"It has: {listed}"
 
 
-def _could_be_header(row: list[str], column: str) -> bool:
+def _could_be_header(row: list[str], columns: Sequence[str]) -> bool:
     cells = [cell.casefold() for cell in row if cell]
-    named = len(cells) > 1 and column.casefold() in cells
+    named = len(cells) > 1 and any(column.casefold() in cells for column in columns)
     return named and not any(cell.endswith(tuple(SUFFIXES)) for cell in cells)
 
 
@@ -75,14 +76,14 @@ def _sheets(path: Path) -> list[Rows]:
     return [[[str(cell).strip().removesuffix(".0") for cell in row] for row in s] for s in sheets]
 
 
-def _csv(path: Path, column: str) -> Rows:
+def _csv(path: Path, columns: Sequence[str]) -> Rows:
     text = path.read_bytes().decode(declared_encoding(path))
     if "\0" in text:
         raise LatentiaError(f'{path} is not text in the UTF-8 encoding. Save it as "CSV UTF-8".')
 
     def fitness(head: Rows) -> tuple[bool, int]:
-        """The right separator gives a header or, if `column` is misspelt, most names."""
-        found = any(_could_be_header(row, column) for row in head)
+        """The right separator gives a header or, if a column is misspelt, most names."""
+        found = any(_could_be_header(row, columns) for row in head)
         return found, 0 if found else max(map(_wordiness, head[:2]), default=0)
 
     # Titles and names have spaces too, so those set columns apart only where nothing else could.
