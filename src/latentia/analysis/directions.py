@@ -1,7 +1,8 @@
 """Finding directions in a latent space. Each comes back one standard deviation long."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,8 @@ from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
 
 Values = NDArray[np.float64]
-_MOST_COMPONENTS = 256
+Mask = NDArray[np.bool_]
+_MOST_COMPONENTS, _FOLDS = 256, 5
 
 
 def one_deviation(direction: Tensor, latents: Tensor) -> Tensor:
@@ -51,7 +53,7 @@ def ganspace(latents: Tensor, count: int, rows: slice = slice(None)) -> list[Ten
     return directions
 
 
-def two_sides(values: Values) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def two_sides(values: Values) -> tuple[Mask, Mask]:
     """Which items are low and which high: the two classes, or a measure's outer thirds.
 
     NaN marks an item without a label.
@@ -69,6 +71,22 @@ def two_sides(values: Values) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     if high < known.max():
         return values <= low, values > high
     return values < low, values >= high
+
+
+def held_out_accuracy(
+    scores: Callable[[Mask, Mask], Values], low: Mask, high: Mask
+) -> float | None:
+    """Balanced accuracy by cross-validation, or None if a side has a single item.
+
+    Args:
+        scores: Learns from two classes, and is positive for each item that it takes for high.
+    """
+    if (count := min(_FOLDS, low.sum(), high.sum())) < 2:
+        return None
+    folds, said = np.where(low, low.cumsum(), high.cumsum()) % count, np.zeros(len(low), bool)
+    for out in (folds == fold for fold in range(count)):
+        said[out] = scores(low & ~out, high & ~out)[out] > 0
+    return float(said[high].mean() + 1 - said[low].mean()) / 2
 
 
 class InterFaceGan:
@@ -89,14 +107,21 @@ class InterFaceGan:
 
     def normal(self, name: str, values: Values) -> Values:
         """The whitened unit normal that points towards high `values`."""
-        from sklearn.svm import LinearSVC
-
         low, high = two_sides(values)
         if min(low.sum(), high.sum()) < 2:
             raise LatentiaError(f"{name} needs two or more images on each side. Label more images.")
-        svm = LinearSVC(C=0.003, class_weight="balanced", dual=False)
-        normal: Values = svm.fit(self._white[low | high], high[low | high]).coef_[0]
+        normal: Values = self._svm(low, high).coef_[0]
         return normal / max(float(np.linalg.norm(normal)), 1e-12)
+
+    def scores(self, low: Mask, high: Mask) -> Values:
+        """Positive for each latent that the SVM of these two classes takes for high."""
+        return self._svm(low, high).decision_function(self._white)
+
+    def _svm(self, low: Mask, high: Mask) -> Any:
+        from sklearn.svm import LinearSVC
+
+        svm = LinearSVC(C=0.003, class_weight="balanced", dual=False)
+        return svm.fit(self._white[low | high], high[low | high])
 
     def direction(self, name: str, normal: Values, held: Sequence[Values] = ()) -> Tensor:
         """The direction of `normal`, less whatever would change the `held` normals' scores."""

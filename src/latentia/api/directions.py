@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +11,91 @@ from torch import Tensor
 
 from latentia.analysis.directions import (
     InterFaceGan,
+    Mask,
+    Values,
     ganspace,
+    held_out_accuracy,
     leading_directions,
     one_deviation,
     prior_latents,
     two_sides,
 )
+from latentia.analysis.few_examples import FewExamples
 from latentia.api.codes import encode_sources
 from latentia.core.codec import Codec, Decoder
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
 from latentia.io.foreign.directions import read_directions
 from latentia.io.images.sources import Pictures, Source, find_images
+from latentia.io.images.write import output_paths
 from latentia.io.tables.labels import read_labels
+
+# With fewer on a side, shrinking beats the classifier.
+_FEW = 50
+_PREVIEWED = 3
+
+
+@dataclass(frozen=True)
+class DirectionFit:
+    """A fitted direction, and how far to trust it.
+
+    Attributes:
+        counts: The examples without the attribute, and with it.
+        accuracy: How often examples that were left out are put on their own side. Chance is 0.5,
+            and a single pair has none.
+        examples: A few of those without the attribute, for a preview.
+    """
+
+    name: str
+    direction: Tensor = field(repr=False)
+    counts: tuple[int, int]
+    accuracy: float | None
+    examples: Sequence[Source] = field(repr=False)
+
+    def __str__(self) -> str:
+        told = f"{self.name}, from {self.counts[0]} without and {self.counts[1]} with"
+        if self.accuracy is None:
+            return f"{told}: there are too few to hold any out."
+        doubt = " That is near chance: give more, or more alike." if self.accuracy < 0.65 else ""
+        return f"{told}: held-out accuracy {self.accuracy:.0%}.{doubt}"
+
+
+def _fit(
+    name: str,
+    sources: Sequence[Source],
+    latents: Tensor,
+    values: Values,
+    model: Codec,
+    reporter: Reporter,
+    held: Mapping[str, Values] = {},
+) -> DirectionFit:
+    """The direction towards high `values`, which keeps the `held` ones fixed."""
+    low, high = two_sides(values)
+    counts = int(low.sum()), int(high.sum())
+    if not min(counts):
+        raise LatentiaError(f"{name} needs a picture on each side. Give more pictures.")
+    if not latents.diff(dim=0).any():
+        raise LatentiaError("All the images have the same code. Give images that differ.")
+
+    def rows(mask: Mask) -> Tensor:
+        return latents[torch.from_numpy(mask)]
+
+    if min(counts) < _FEW and not held and FewExamples.suits(model):
+        few = FewExamples(model, reporter)
+        others = {other: x for other, x in model.directions.items() if other != name}
+        direction = few.direction(rows(low), rows(high), others)
+        accuracy = held_out_accuracy(
+            lambda a, b: few.scores(rows(a), rows(b), latents).double().numpy(), low, high
+        )
+    elif min(counts) == 1 and not held:
+        direction, accuracy = (rows(high).mean(0) - rows(low).mean(0)) / 2, None
+    else:
+        fitter = InterFaceGan(latents)
+        fixed = [fitter.normal(column, x) for column, x in held.items()]
+        direction = fitter.direction(name, fitter.normal(name, values), fixed)
+        accuracy = held_out_accuracy(fitter.scores, low, high)
+    examples = [sources[row] for row in low.nonzero()[0][:_PREVIEWED]]
+    return DirectionFit(name, direction, counts, accuracy, examples)
 
 
 def from_labels(
@@ -33,7 +106,7 @@ def from_labels(
     model: Codec,
     reporter: Reporter,
     aligned: bool | None = None,
-) -> dict[str, Tensor]:
+) -> list[DirectionFit]:
     """One direction for each name in `columns`, from that column of the table.
 
     Each keeps the columns in `holds` fixed, other than its own.
@@ -53,16 +126,13 @@ def from_labels(
     if not known.all():
         reporter.note(f"{(~known).sum()} of {len(known)} images have no label in {table}.")
     row_of = {source: row for row, source in enumerate(sources) if known[row]}
-    encoded, latents = _latents(list(row_of), model, reporter, aligned)
-    fitter = InterFaceGan(_enough(latents))
-    rows = [row_of[source] for source in encoded]
-    normals = {column: fitter.normal(column, values[rows]) for column, values in labels.items()}
-    return {
-        name: fitter.direction(
-            name, normals[column], [normals[h] for h in holds if h.casefold() != column.casefold()]
-        )
-        for name, column in columns.items()
-    }
+    encoded, batches = _latents(list(row_of), model, reporter, aligned)
+    latents, rows = _enough(batches), [row_of[source] for source in encoded]
+    fits = []
+    for name, column in columns.items():
+        held = {x: labels[x][rows] for x in holds if x.casefold() != column.casefold()}
+        fits.append(_fit(name, encoded, latents, labels[column][rows], model, reporter, held))
+    return fits
 
 
 def from_examples(
@@ -72,14 +142,14 @@ def from_examples(
     model: Codec,
     reporter: Reporter,
     aligned: bool | None = None,
-) -> dict[str, Tensor]:
+) -> DirectionFit:
     """The direction from the pictures in `low` towards those in `high`."""
     checked_name(name)
-    lows, highs = (_latents(find_images(x), model, reporter, aligned)[1] for x in (low, high))
-    latents = _enough([*lows, *highs])
-    fitter = InterFaceGan(latents)
-    normal = fitter.normal(name, (np.arange(len(latents)) >= sum(map(len, lows))).astype(float))
-    return {name: fitter.direction(name, normal)}
+    sides = [find_images(pictures) for pictures in (low, high)]
+    (lows, first), (highs, second) = (_latents(x, model, reporter, aligned) for x in sides)
+    values = np.repeat([0.0, 1.0], [len(lows), len(highs)])
+    latents = torch.cat([*first, *second] or [torch.empty(0)])
+    return _fit(name, [*lows, *highs], latents, values, model, reporter)
 
 
 def rescaled(
@@ -159,3 +229,8 @@ def checked_name(name: str) -> str:
     if not name or name != name.strip() or not name.isprintable():
         raise LatentiaError(f"{name!r} cannot name a direction. Use a word, such as smile.")
     return name
+
+
+def preview_path(out: Path) -> Path:
+    """The picture that goes beside a file of directions. Anyone else's there is refused."""
+    return output_paths([f"{out.stem}-preview.png"], out.parent)[0]

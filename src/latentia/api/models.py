@@ -1,16 +1,14 @@
 """Describing a model, and saving a copy of it at no cost to any other file."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from latentia.core.codec import Codec, Decoder
 from latentia.core.errors import LatentiaError
-from latentia.families.load import Name, load, model_files, read_model
-from latentia.families.registry import family
+from latentia.families.load import read_model
 from latentia.io.files import protect_inputs, require_writable
 from latentia.io.store.container import require_same_kind
 from latentia.io.store.model_file import save_model
@@ -62,29 +60,6 @@ class ModelInfo:
         """What `--json` prints."""
         parts = (x if key == "details" else {key: x} for key, x in asdict(self).items())
         return {key: value for part in parts for key, value in part.items()}
-
-
-def convert(names: Name | Sequence[Name], out: Name, *, faces: bool | None = None) -> Decoder:
-    """Write the model that `names` hold to `out`, a model file or a folder for diffusers.
-
-    Args:
-        faces: Corrects what its card says.
-    """
-    out = Path(out)
-    # The end of a name such as sd-v1.5 is no file type.
-    if out.is_dir() or not re.fullmatch(r"\.[a-zA-Z]\w*", out.suffix):
-        require_writable(out / "config.json")
-        model = load(names)
-        if folder := family(model.config.family).folder:
-            folder.write(model, out)
-            return model
-    check_target(out, model_files(names))
-    model = load(names)
-    if faces is not None:
-        card = model.config.card.model_copy(update={"faces": faces})
-        model.config = model.config.model_copy(update={"card": card})
-    save_copy(model, out)
-    return model
 
 
 def check_target(out: Path, origin: Iterable[Path] = ()) -> None:

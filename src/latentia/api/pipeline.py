@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 
 from latentia.analysis.edits import edit_offset, usable_directions
@@ -15,19 +15,22 @@ from latentia.analysis.refined import with_refinement
 from latentia.api import directions as fitting
 from latentia.api import explore
 from latentia.api.codes import Codes, encode_named
+from latentia.api.directions import DirectionFit
 from latentia.api.models import ModelInfo, check_target, require_same_model, save_copy
 from latentia.api.photo import PhotoEdit, edit_photo
 from latentia.api.progress import as_reporter
 from latentia.core.codec import Code, Codec, Decoder
-from latentia.core.config import DEFAULT_MODEL
+from latentia.core.config import DEFAULT_MODEL, Card
 from latentia.core.devices import pick_device
 from latentia.core.edits import Edits
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import CannotEdit, LatentiaError
 from latentia.core.reporter import Reporter, Strict
-from latentia.faces.framing import Cropper, FacePicker, Framing
+from latentia.core.settings import checked
+from latentia.faces.framing import Cropper, FacePicker, Framing, NoFace
 from latentia.families.load import Name, load, model_files
 from latentia.io.images.batch import each_photo
 from latentia.io.images.read import Photo, digest, read_photo
+from latentia.io.images.sheet import sheet
 from latentia.io.images.sources import Picture, Pictures, Source, find_images
 from latentia.io.store.codes_file import read_codes
 from latentia.io.store.directions_file import (
@@ -38,6 +41,7 @@ from latentia.io.store.directions_file import (
 )
 from latentia.networks.acceleration import accelerate
 
+_PREVIEW_SIDE = 192
 Model = Name | Sequence[Name] | Decoder
 
 
@@ -237,11 +241,14 @@ class Pipeline:
 
     def fit_direction(
         self, name: str, *, positive: Pictures, negative: Pictures, aligned: bool | None = None
-    ) -> None:
-        """Add the direction from pictures without an attribute to those with it (InterFaceGAN)."""
-        self.add_directions(
-            fitting.from_examples(negative, positive, name, self.encoder, self.reporter, aligned)
-        )
+    ) -> DirectionFit:
+        """Add the direction from pictures without an attribute to those with it.
+
+        A few of each will do, and so will one pair of before and after.
+        """
+        fit = fitting.from_examples(negative, positive, name, self.encoder, self.reporter, aligned)
+        self.add_directions({name: fit.direction})
+        return fit
 
     def fit_labelled_directions(
         self,
@@ -251,31 +258,64 @@ class Pipeline:
         *,
         hold: Sequence[str] = (),
         aligned: bool | None = None,
-    ) -> None:
+    ) -> list[DirectionFit]:
         """Add a direction for each name in `columns`, from that column of the table `labels`.
 
         Args:
             hold: Columns that the directions keep fixed.
         """
-        self.add_directions(
-            fitting.from_labels(
-                pictures, Path(labels), columns, hold, self.encoder, self.reporter, aligned
-            )
-        )
+        model, table = self.encoder, Path(labels)
+        fits = fitting.from_labels(pictures, table, columns, hold, model, self.reporter, aligned)
+        self.add_directions({fit.name: fit.direction for fit in fits})
+        return fits
 
     def fit_components(
         self, count: int = 10, *, layers: str | None = None, name: str = "pc"
-    ) -> None:
+    ) -> list[str]:
         """Add the prior's principal components (GANSpace), on the rows FIRST-LAST or on all."""
-        self.add_directions(fitting.from_pca(self.model, count, layers, name))
+        self.add_directions(found := fitting.from_pca(self.model, count, layers, name))
+        return list(found)
 
     def import_directions(
         self, *files: Name, name: str | None = None, layers: str | None = None, count: int = 10
-    ) -> None:
+    ) -> list[str]:
         """Add published directions, named after their files; of GANSpace's, the first `count`."""
-        self.add_directions(
-            fitting.from_files([*map(Path, files)], self.model, name, layers, count)
-        )
+        found = fitting.from_files([*map(Path, files)], self.model, name, layers, count)
+        self.add_directions(found)
+        return list(found)
+
+    def preview_directions(
+        self, directions: Sequence[DirectionFit | str], *, aligned: bool | None = None
+    ) -> Image.Image:
+        """A sheet of sweeps from -2 to 2: of a fit on its examples, and of a name on a sample."""
+        rows = []
+        for each in directions:
+            name, shown = (each, []) if isinstance(each, str) else (each.name, each.examples)
+            for source in [*shown, None][: 1 if directions[1:] else max(len(shown), 1)]:
+                # A thumbnail was taken whole, without looking for its face.
+                whole = source and Framing.of(self.model, aligned).is_central(read_photo(source))
+                try:
+                    frames = self.sweep(source, {name: 2}, 5, aligned=whole or aligned)
+                except (NoFace, CannotEdit):
+                    frames = self.sweep(source, {name: 2}, 5, aligned=True)
+                tiles = [ImageOps.pad(frame, (_PREVIEW_SIDE,) * 2) for frame in frames]
+                rows.append([sheet([tiles], [f"{name}={x}" for x in range(-2, 3)])])
+        return sheet(rows)
+
+    def set_card(
+        self,
+        *,
+        description: str | None = None,
+        licence: str | None = None,
+        credit: str | None = None,
+        faces: bool | None = None,
+    ) -> None:
+        """Change what the model says of itself. `faces` marks one of FFHQ-aligned faces."""
+        given = {"description": description, "licence": licence, "credit": credit, "faces": faces}
+        card = self.model.config.card.model_dump() | {
+            k: x for k, x in given.items() if x is not None
+        }
+        self.model.config = self.model.config.model_copy(update={"card": checked(Card, card)})
 
     def rescale_directions(self, pictures: Pictures, *, aligned: bool | None = None) -> None:
         """Make each direction as long as the spread of these pictures' codes along it."""

@@ -16,17 +16,30 @@ app = Typer(
     no_args_is_help=True,
 )
 
+_SHOWN = 10
 Layers = Annotated[str | None, Option(help="Move only the rows FIRST-LAST.")]
 
 
 @contextmanager
-def _adding(model: list[str], out: Path, device: str = "cpu") -> Iterator["latentia.Pipeline"]:
+def _adding(
+    model: list[str], out: Path, device: str = "cpu", aligned: bool | None = None
+) -> Iterator[tuple["latentia.Pipeline", list["latentia.DirectionFit | str"]]]:
+    """Check `out` before the work. Afterwards save there, and preview what was put in the list."""
+    from latentia.api.directions import preview_path
+    from latentia.api.pictures import save_png
+
     with terminal() as reporter:
         pipe = latentia.Pipeline.load(model, device=device, progress=reporter)
         pipe.check_save(out)
-        yield pipe
+        preview, added = preview_path(out), list["latentia.DirectionFit | str"]()
+        yield pipe, added
         (pipe.save_directions if out.suffix.lower() == ".directions" else pipe.save)(out)
-        reporter.note(f"Wrote {out}, with the directions {', '.join(pipe.directions)}")
+        for fit in (each for each in added if not isinstance(each, str)):
+            reporter.note(str(fit))
+        reporter.note(f"Wrote {out}. The directions are {', '.join(pipe.directions)}.")
+        if added:
+            save_png(pipe.preview_directions(added[:_SHOWN], aligned=aligned), preview, "edited")
+            reporter.note(f"Look at them in {preview}")
 
 
 @app.command()
@@ -42,13 +55,15 @@ def labels(
 ) -> None:
     """Fit directions to the columns of a label table (InterFaceGAN)."""
     columns = {name: column or name for name, _, column in (x.partition("=") for x in fit)}
-    with _adding(model, out, device) as pipe:
-        pipe.fit_labelled_directions(data, table, columns, hold=hold or [], aligned=aligned)
+    with _adding(model, out, device, aligned) as (pipe, added):
+        added += pipe.fit_labelled_directions(
+            data, table, columns, hold=hold or [], aligned=aligned
+        )
 
 
 @app.command()
 def folders(
-    low: Annotated[Path, Argument(help="Images without the attribute: a folder or zip.")],
+    low: Annotated[Path, Argument(help="Images without the attribute: a folder, zip or file.")],
     high: Annotated[Path, Argument(help="Images with it.")],
     name: Annotated[str, Option(help="What to call the direction.")],
     out: OutDirections,
@@ -56,9 +71,9 @@ def folders(
     aligned: Aligned = None,
     device: Device = "auto",
 ) -> None:
-    """Fit the direction from one set of images to another (InterFaceGAN)."""
-    with _adding(model, out, device) as pipe:
-        pipe.fit_direction(name, positive=high, negative=low, aligned=aligned)
+    """Fit the direction from one set of images to another, or from before to after."""
+    with _adding(model, out, device, aligned) as (pipe, added):
+        added.append(pipe.fit_direction(name, positive=high, negative=low, aligned=aligned))
 
 
 @app.command()
@@ -70,7 +85,7 @@ def rescale(
     device: Device = "auto",
 ) -> None:
     """Make each direction one standard deviation long again, after the encoder has changed."""
-    with _adding(model, out, device) as pipe:
+    with _adding(model, out, device) as (pipe, _):
         pipe.rescale_directions(data, aligned=aligned)
 
 
@@ -83,8 +98,8 @@ def pca(
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Take the principal components of the prior; needs no images (GANSpace)."""
-    with _adding(model, out) as pipe:
-        pipe.fit_components(count, layers=layers, name=name)
+    with _adding(model, out) as (pipe, added):
+        added += pipe.fit_components(count, layers=layers, name=name)
 
 
 @app.command("import")
@@ -97,5 +112,5 @@ def import_(
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Take published directions for W or W+, and scale each to one standard deviation."""
-    with _adding(model, out) as pipe:
-        pipe.import_directions(*files, name=name, layers=layers, count=count)
+    with _adding(model, out) as (pipe, added):
+        added += pipe.import_directions(*files, name=name, layers=layers, count=count)

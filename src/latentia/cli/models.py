@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, echo
 
 import latentia
 from latentia.api.progress import printable
-from latentia.cli.options import MODEL_HELP, AsJson
+from latentia.cli.options import MODEL_HELP, AsJson, Directions
 from latentia.cli.terminal import terminal
 
 app = Typer()
@@ -17,12 +17,17 @@ app = Typer()
 @app.command()
 def info(
     model: Annotated[list[str], Argument(help=MODEL_HELP)],
+    directions: Directions = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model holds, its directions and its licence."""
 
     with terminal():
-        facts = latentia.Pipeline.load(model, device="cpu").info().as_dict()
+        facts = (
+            latentia.Pipeline.load(model, directions=directions or (), device="cpu")
+            .info()
+            .as_dict()
+        )
         if as_json:
             echo(json.dumps(facts, indent=2))
             return
@@ -40,9 +45,14 @@ def convert(
     faces: Annotated[
         bool | None, Option(help="It is for FFHQ-aligned faces; a bare generator does not say.")
     ] = None,
+    description: Annotated[str | None, Option(help="What the model is.")] = None,
+    licence: Annotated[str | None, Option("--licence", "--license", help="Its terms.")] = None,
+    credit: Annotated[str | None, Option(help="Whose work and data it is.")] = None,
+    directions: Directions = None,
 ) -> None:
     """Save a published checkpoint in Latentia's format, or latent diffusion in diffusers'."""
 
     with terminal() as reporter:
-        facts = latentia.convert(files, out, faces=faces).facts()
+        card = dict(faces=faces, description=description, licence=licence, credit=credit)
+        facts = latentia.convert(files, out, directions=directions or (), **card).facts()
         reporter.note(f"Wrote {out}: {facts['generator']}, encoder {facts['encoder'] or 'none'}")
