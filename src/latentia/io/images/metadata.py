@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin, TiffTags
 
 from latentia.io.files import SOFTWARE, mark, marked_input
 from latentia.io.images.tags import Tags, decoded
@@ -52,6 +52,10 @@ _TIMES = (
 # A JPEG's EXIF and XMP have to fit into 64 KiB each.
 _LONGEST = 3000
 _ASCII = b"ASCII\0\0\0"
+# Pillow would give the comment another type than the standard does, and viewers would skip it.
+TiffTags.TAGS_V2_GROUPS[ExifTags.IFD.Exif].setdefault(
+    _Tag.UserComment, TiffTags.TagInfo(_Tag.UserComment, "UserComment", TiffTags.UNDEFINED, 1)
+)
 
 
 @dataclass(frozen=True)
