@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import save_file
 from support import fill, pixels, run, tiny_autoencoder, tiny_first_stage, tiny_model
 
+import latentia
 from latentia import LatentiaError, save_model
 from latentia.io.foreign.codes import read_any_codes
 
@@ -94,11 +95,11 @@ def test_the_report_stands_alone_and_names_stay_text(tmp_path, monkeypatch):
     assert (found["count"], found["dimensions"], found["gaussian"]) == (60, 6, False)
     keys = {"dimensions", "skewness", "excess_kurtosis", "z", "p_skewness", "p_kurtosis"}
     assert [test.keys() for test in found["mardia"]] == [keys] * 3 and found["versus"]["gaussian"]
-    assert run("diagnose", "<b>x.npy", "normal.npy").stdout.startswith("<b>x.npy is not Gaussian")
+    assert run("diagnose", "<b>x.npy", "normal.npy").stdout.startswith(found["ranking"]["verdict"])
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;x.npy" in page and "<b>x" not in page
     assert [link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 6
-    assert page.index("normal.npy looks Gaussian") < page.index("60 codes") and "nothing." in page
+    assert page.index("nearest to Gaussian") < page.index("Departure") and "nothing." in page
     (tmp_path / "mine.html").write_text("mine")
     for out in ("mine.html", "normal.npy"):
         run("diagnose", "normal.npy", "--out", out, fails=True)
@@ -115,7 +116,10 @@ def test_a_model_and_its_stored_codes_get_one_diagnosis(tmp_path, model_file):
 
 def follow_advice(*arguments):
     advice = json.loads(run("diagnose", *arguments, "--json").stdout)["advice"]
-    return [run(*shlex.split(line)[1:]) for line in advice if line.startswith("latentia ")]
+    for line in advice:
+        if line.startswith("latentia "):
+            run(*shlex.split(line)[1:])
+    return [eval(line) for line in advice if line.startswith("latentia.")]
 
 
 def test_the_advised_command_draws_codes_like_the_files(tmp_path, monkeypatch):
@@ -124,14 +128,9 @@ def test_the_advised_command_draws_codes_like_the_files(tmp_path, monkeypatch):
     clusters = rng.normal(size=(400, 2, 2)) + rng.choice([-20, 20], (400, 1, 1))
     np.savez("Zoë's codes.npz", mu=clusters, sigma=-clusters)
     for _ in range(2):
-        assert len(follow_advice("Zoë's codes.npz", "--key", "mu")) == 1
-    drawn = np.load("samples-Zoë's codes.npy")
+        (drawn,) = map(np.asarray, follow_advice("Zoë's codes.npz", "--key", "mu"))
     assert drawn.shape == (16, 2, 2) and abs(abs(drawn) - 20).max() < 5
     assert drawn.min() < 0 < drawn.max() and abs(drawn[:, None] - clusters).sum((2, 3)).min() > 1e-3
-    np.save("mine.npy", CODES)
-    for out, cause in (("mine.npy", "not made by Latentia"), ("x.html", "FILE.npy")):
-        options = "--key", "mu", "--sample", 2, "--out", out
-        assert cause in run("diagnose", "Zoë's codes.npz", *options, fails=True).stderr
 
 
 @pytest.mark.parametrize("kind", ["inverter", "first stage", "ae", "vqvae2"])
@@ -142,6 +141,12 @@ def test_for_a_model_the_advised_commands_end_in_pictures(tmp_path, monkeypatch,
     follow_advice(fill(tmp_path / "my data", 24), "--model", "my model.safetensors", "--aligned")
     pictures = [pixels(x).tobytes() for x in tmp_path.glob("samples-my model/*.png")]
     assert len(pictures) == 16 and len({*pictures}) > 1
+    model, rng = latentia.load(["my model.safetensors", "my model.prior"]), torch.Generator()
+    wanted = latentia.Prior.load("my model.prior").sample(3)
+    assert model.sample(3, rng.manual_seed(0)).equal(wanted) and "wobble" in model.directions
+    after = rng.get_state()
+    model.skip_samples(3, rng.manual_seed(0))
+    assert rng.get_state().equal(after)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux counts it")

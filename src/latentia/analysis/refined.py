@@ -38,15 +38,23 @@ class Refined(Codec):
         self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
         self.painter = model.painter
         drawn = model.sample(4000, torch.Generator().manual_seed(0))
-        axes, spreads = principal_axes((drawn[:, 0] if model.layered else drawn).cpu())
+        axes, spreads = principal_axes((drawn[:, 0] if model.layered else drawn.flatten(1)).cpu())
         self.mean = nn.Buffer(drawn.mean(0), persistent=False)
-        # A root of the prior's covariance, which acts on a latent's last axis.
+        # A root of the prior's covariance, which acts on a row of W+ or on any other whole latent.
         self.root = nn.Buffer((axes.T * spreads @ axes).to(drawn), persistent=False)
 
     @property
     def input_size(self) -> int:
         model = self.model
         return model.input_size if isinstance(model, Codec) else min(model.size, _LARGEST_SIDE)
+
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.device
 
     @torch.no_grad()
     def encode(self, images: Tensor) -> Code:
@@ -59,8 +67,8 @@ class Refined(Codec):
         """From standard deviations to the latent's own units. The map is symmetric."""
         if self.layered:
             shared = steps.mean(1, keepdim=True)
-            steps = shared * steps.shape[1] ** 0.5 + _ROW_FREEDOM * (steps - shared)
-        return steps @ self.root
+            return (shared * steps.shape[1] ** 0.5 + _ROW_FREEDOM * (steps - shared)) @ self.root
+        return (steps.flatten(1) @ self.root).view_as(steps)
 
     def _shifted(self, start: Code, place: Tensor) -> Code:
         sizes = [x[0].numel() for x in (start.latent, *start.detail.values())]

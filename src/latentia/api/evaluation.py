@@ -35,6 +35,7 @@ def evaluate(
     model: Model | Pipeline | None,
     images: Pictures,
     *,
+    directions: Name | Sequence[Name] = (),
     against: Pictures | None = None,
     train: Pictures | None = None,
     by: Edits | None = None,
@@ -51,6 +52,7 @@ def evaluate(
     Args:
         model: None is the bundled one, or no model with `against`. A `Pipeline` gives its device
             and `refine`, unless the settings do.
+        directions: Files of directions to add to the model's own.
         against: Real pictures to compare `images` with, in place of a model.
         train: The training images, for floors, for `prior` and to look for copies.
         by: A round trip and a curve for each entry; it stands for the setting `edits`.
@@ -61,7 +63,7 @@ def evaluate(
         settings: Those of such a file, which they override: `metrics=["mse"]`, `parts`, `limit`,
             `mask={"place": "top", "share": 0.3}` and so on. One that is None is left as it is.
     """
-    if against is not None and model is not None:
+    if against is not None and (model is not None or directions):
         raise LatentiaError("--against compares two sets without a model. Leave one out.")
     reporter = as_reporter(progress)
     settings = {k: fspath(x) if isinstance(x, PathLike) else x for k, x in settings.items()}
@@ -82,11 +84,14 @@ def evaluate(
     kept = Path(statistics) if statistics else None
     if kept and not kept.is_file():
         require_writable(kept, "--statistics")
+    if against is None and not isinstance(model, Decoder):
+        # First, as a user's file may register metrics.
+        model = Pipeline.load(model or DEFAULT_MODEL, device=chosen.device).model
     extractors = FeatureExtractors(chosen)
-    if against is not None:
+    if not isinstance(model, Decoder):
         result = evaluate_pictures(sources, real, extractors, reporter, training, kept, aligned)
     else:
-        with _borrowed(model or DEFAULT_MODEL, extractors.device) as ready:
+        with _borrowed(model, extractors.device, directions) as ready:
             result = evaluate_model(ready, sources, extractors, reporter, training, kept, aligned)
     if files and leads():
         files.write(result)
@@ -95,15 +100,14 @@ def evaluate(
 
 
 @contextmanager
-def _borrowed(model: Model, device: torch.device) -> Iterator[Decoder]:
-    """The model on `device`, in evaluation mode. One in memory is put back as it was."""
-    if not isinstance(model, Decoder):
-        yield Pipeline.load(model, device=str(device)).model
-        return
+def _borrowed(
+    model: Decoder, device: torch.device, directions: Name | Sequence[Name]
+) -> Iterator[Decoder]:
+    """The model on `device`, in evaluation mode, with `directions`. It is put back as it was."""
     home, modes = model.device, {module: module.training for module in model.modules()}
     try:
         # Loading sets the device's precision, as it does for a file.
-        yield Pipeline.load(model.to(device).eval()).model
+        yield Pipeline.load(model.to(device).eval().shallow_copy(), directions=directions).model
     finally:
         model.to(home)
         for module, training in modes.items():

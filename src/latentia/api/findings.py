@@ -1,5 +1,6 @@
 """How distances between a model's codes relate to those between its images."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from latentia.studies.findings.report import FindingsReport
 def findings(
     model: Model | Pipeline = DEFAULT_MODEL,
     *,
+    directions: Name | Sequence[Name] = (),
     out: Name | None = None,
     count: int = 16,
     seed: int = 0,
@@ -28,6 +30,7 @@ def findings(
     """Measure the manipulation-inversion paper's three findings on `count` of a model's samples.
 
     Args:
+        directions: Files of directions to add to the model's own.
         out: The file for the HTML report.
         direction: The one that the third follows; by default the model's first.
     """
@@ -36,6 +39,9 @@ def findings(
     if out:
         require_ours(Path(out))
     pipe = Pipeline.load(model, device=device, refine=refine, progress=progress)
+    # A copy, so that a model in memory does not keep the directions.
+    own = pipe.model.shallow_copy()
+    pipe = Pipeline.load(own, directions=directions, refine=pipe.refine, progress=pipe.reporter)
     report = measure_findings(pipe.codec, count, seed, direction, pipe.reporter)
     if out:
         first = model[0] if isinstance(model, list | tuple) else model

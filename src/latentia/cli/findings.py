@@ -8,7 +8,7 @@ from typer import Option, Typer, echo
 
 import latentia
 from latentia.api.progress import printable
-from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model, Refine
+from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Directions, Model, Refine
 from latentia.cli.terminal import terminal
 
 app = Typer()
@@ -17,6 +17,7 @@ app = Typer()
 @app.command()
 def findings(
     model: Model = DEFAULT_MODEL,
+    directions: Directions = None,
     out: Annotated[
         Path | None, Option(help="The HTML report; findings.html unless --json is given.")
     ] = None,
@@ -34,6 +35,7 @@ def findings(
     with terminal() as reporter:
         report = latentia.findings(
             model,
+            directions=directions or (),
             out=out,
             count=count,
             seed=seed,

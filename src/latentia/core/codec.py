@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Self
 
 import torch
@@ -62,8 +64,9 @@ class Decoder(nn.Module, ABC):
         layered: The latent has a row for each layer, and the prior's rows are all equal.
         aspect: The images' height over their width.
         any_size: Images keep their own size, and their latents' size follows from it.
-        takes_prior: `with_prior` can give it a prior that was fitted to its codes.
+        takes_prior: A prior that is fitted to its codes is its usual one.
         unrefinable: Why its codes cannot be optimised, if they cannot.
+        fitted_prior: One that `sample` uses in place of the family's own. No model file holds it.
     """
 
     layered = False
@@ -71,6 +74,7 @@ class Decoder(nn.Module, ABC):
     any_size = False
     takes_prior = False
     unrefinable = ""
+    fitted_prior: Mixture | None = None
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -96,6 +100,9 @@ class Decoder(nn.Module, ABC):
             label: The class, for a conditional model. By default all are equally likely.
         """
         rng = rng or torch.default_generator
+        if label is None and self.fitted_prior:
+            drawn = self.fitted_prior.sample(count, rng, truncation)
+            return drawn.view(count, *self.latent_shape).to(self.device)
         if label is None:
             return self.sample_prior(count, rng, truncation)
         return self.sample_class(label, count, rng, truncation)
@@ -157,8 +164,17 @@ class Decoder(nn.Module, ABC):
         return self
 
     def with_prior(self, prior: Mixture) -> Self:
-        """A copy that samples from `prior`, if the model `takes_prior`."""
-        raise NotImplementedError
+        """A copy that samples from `prior`."""
+        other = self.shallow_copy()
+        # `nn.Module` would add it to the weights of both, and a family skips by its own prior.
+        vars(other).update(fitted_prior=prior, skip_samples=other.sample)
+        return other
+
+    def shallow_copy(self) -> Self:
+        """A model with the very same weights, to which directions can be added apart."""
+        other = copy.copy(self)
+        other.directions = dict(self.directions)
+        return other
 
     def with_sampler(self, settings: Settings) -> Self:
         """A copy with other settings of its diffusion's sampler."""
@@ -175,7 +191,7 @@ class Decoder(nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
 
     def fingerprint(self) -> str:
         """Equal for two models exactly when they decode with the same weights."""

@@ -14,10 +14,12 @@ from latentia.core.errors import LatentiaError
 from latentia.faces.painter.model import Painter
 from latentia.families.build import build_model
 from latentia.families.registry import FolderFormat, families, family
+from latentia.families.script import is_script, run_script
 from latentia.io.foreign.rename import LayoutError, naming_files
 from latentia.io.foreign.unpickle import as_mapping, read_foreign
 from latentia.io.store.container import open_container, section
 from latentia.io.store.directions_file import is_directions_file
+from latentia.io.store.prior_file import Prior, is_prior_file, sampling_from
 from latentia.training.folder import MODEL_FILE
 
 Name = str | PathLike[str]
@@ -32,7 +34,14 @@ _USUAL_FOLDERS = (
 
 
 def locate(name: Name) -> Path:
-    """The file for a bundled name, a path, a run folder or a Hugging Face name, in that order."""
+    """The file for a bundled name, a path, a run folder or a Hugging Face name, in that order.
+
+    What it returns never runs code, so a name from a stored file goes through here first.
+    """
+    if is_script(name):
+        raise LatentiaError(
+            f"{name} would run code, which a name in a file may not. Name a model's file."
+        )
     bundled = {file.stem: file for file in BUNDLED.glob("*.safetensors")}
     if isinstance(name, str) and name in bundled:
         return bundled[name]
@@ -44,8 +53,12 @@ def locate(name: Name) -> Path:
         raise LatentiaError(
             f"{path} holds no {MODEL_FILE}. Give a run's folder, an AutoencoderKL's or a file."
         )
+    if path.suffix.lower() == ".py":
+        raise LatentiaError(f"To run {name}, add its function that gives a model: {name}:build.")
     if path.exists():
         return path
+    if is_prior_file(path):
+        raise LatentiaError(f"{path} does not exist. Write it with `latentia fit-prior`.")
     known = ", ".join(bundled)
     advice = f"Give a file, a run folder, a Hugging Face name or a bundled name ({known})."
     if isinstance(name, str) and (match := _REPOSITORY.fullmatch(name)):
@@ -91,17 +104,27 @@ def _download(name: str) -> Path:
 
 
 def model_files(model: Name | Sequence[Name]) -> list[Path]:
-    return [locate(name) for name in ([model] if isinstance(model, str | PathLike) else model)]
+    names = [model] if isinstance(model, str | PathLike) else model
+    return [Path(name) if is_script(name) else locate(name) for name in names]
 
 
 def load(model: Name | Sequence[Name] = DEFAULT_MODEL) -> Decoder:
     """A frozen model on the CPU, in evaluation mode. It is a `Codec` if it has an encoder.
 
     Args:
-        model: A bundled name, a file, a run folder or a Hugging Face name; or a list of
-            published files that belong together.
+        model: A bundled name, a file, a run folder, a Hugging Face name, or FILE.py:FUNCTION,
+            which runs that file. Or a list: of published files that belong together, or of a
+            model and a .prior file for it to sample from.
     """
     paths = model_files(model)
+    if priors := [*filter(is_prior_file, paths)]:
+        if not (rest := [path for path in paths if path not in priors]):
+            raise LatentiaError(f"{priors[0]} holds a prior alone. Name its model as well.")
+        return sampling_from(Prior.load(priors[-1]), load(rest), priors[-1])
+    if script := next(filter(is_script, paths), None):
+        if paths[1:]:
+            raise LatentiaError(f"{script} builds a whole model. Leave the other files out.")
+        return run_script(script)
     if lost := next(filter(is_directions_file, paths), None):
         raise LatentiaError(f"{lost} holds directions alone. Give it as --directions.")
     for folder in _folder_formats() if len(paths) == 1 else ():

@@ -74,7 +74,8 @@ def evaluate_model(
     else:
         notes.append("The model has no encoder, so without --refine only its samples are scored.")
     if "generation" in sections and not (model.can_sample or settings.prior):
-        notes.append("The model has no prior for this size, so no samples are scored.")
+        size = " for this size" * model.any_size
+        notes.append(f"The model has no prior{size}, so no samples are scored. See --prior.")
     elif "generation" in sections and can_compare(evaluator):
         if settings.prior:
             model = with_prior(evaluator, model, evaluator.training, settings.prior)

@@ -54,6 +54,7 @@ def with_prior(
     """A copy of the model that samples from a prior fitted to the images' codes."""
     if images is None or not (model.takes_prior and isinstance(model, Codec)):
         raise LatentiaError(
-            "--prior needs an AE, VAE or first stage, and its training images as --train."
+            "--prior needs an AE, VAE, first stage or wrapped model, and its training images as "
+            "--train."
         )
     return model.with_prior(fit_prior(_latents(evaluator, model, images, limit), kind))

@@ -10,10 +10,9 @@ from torch import Tensor
 
 from latentia.analysis.diagnosis.cleaning import check_values, pca_above_rounding, unique_rows
 from latentia.analysis.diagnosis.mardia import mardia_tests, worst_fault
-from latentia.analysis.diagnosis.prior_comparison import PRIORS, compare_priors
+from latentia.analysis.diagnosis.prior_comparison import PRIORS, PriorFit, compare_priors
 from latentia.analysis.diagnosis.projections import mean_greg, theorem_bound
 from latentia.analysis.diagnosis.report import DiagnosisReport, Gaussianity
-from latentia.analysis.priors import fit_prior
 from latentia.core.config import PriorKind
 from latentia.core.errors import LatentiaError
 
@@ -35,7 +34,7 @@ class Diagnosis:
                 f"{name} has too few codes: {count}, of {width} values each. "
                 f"Give {FEWEST} or more, one to a row."
             )
-        self.name, self._commands, self._latent_shape = name, commands, latents.shape[1:]
+        self.name, self._commands, self.latent_shape = name, commands, latents.shape[1:]
         self.codes = latents.reshape(count, width)
         self.notes, kept = check_values(self.codes, name), unique_rows(self.codes)
         copies = count - len(kept)
@@ -70,10 +69,8 @@ class Diagnosis:
         rng = torch.Generator().manual_seed(0)
         return self.codes[torch.randperm(len(self.codes), generator=rng)[:most]]
 
-    def sample(self, count: int, rng: torch.Generator) -> Tensor:
-        """New latents from the best prior."""
-        prior = fit_prior(self.shuffled(), self.report.best_prior)
-        return prior.sample(count, rng).reshape(count, *self._latent_shape)
+    def best_prior(self) -> tuple[PriorKind, list[PriorFit]]:
+        return compare_priors(self.shuffled(), self.pca)
 
     @cached_property
     def per_position(self) -> "Diagnosis | None":
@@ -81,8 +78,8 @@ class Diagnosis:
 
         Positions of one map depend on one another, so more of them would spoil the tests.
         """
-        if len(self._latent_shape) == 3 and self._latent_shape[0] > 1:
-            maps = self.codes.unflatten(1, (self._latent_shape[0], -1))
+        if len(self.latent_shape) == 3 and self.latent_shape[0] > 1:
+            maps = self.codes.unflatten(1, (self.latent_shape[0], -1))
             rng = torch.Generator().manual_seed(0)
             picked = torch.randint(maps.shape[2], (len(maps),), generator=rng)
             # Too few of the vectors may differ, as in quantised maps.
@@ -92,7 +89,7 @@ class Diagnosis:
 
     @cached_property
     def report(self) -> DiagnosisReport:
-        best, priors = compare_priors(self.shuffled(), self.pca)
+        best, priors = self.best_prior()
         found, part = self.gaussianity, self.per_position
         spread = (self.pca.total / found.dimensions) ** 0.5
         chance = "< 1e-300" if found.p_value < 1e-300 else f"= {found.p_value:.2g}"

@@ -31,6 +31,12 @@ class MardiaTest(Result):
     p_skewness: float | None = None
 
 
+def gaussian_means(n: int, p: int) -> tuple[float, float]:
+    """The exact means of b₁,ₚ and b₂,ₚ over sets of n Gaussian codes."""
+    size = p * (p + 2)
+    return size * ((n + 1) * (p + 1) - 6) / ((n + 1) * (n + 3)), size * (n - 1) / (n + 1)
+
+
 def mardia_test(n: int, p: int, skewness: float | None, kurtosis: float) -> MardiaTest:
     """The tests of n codes in p dimensions, with p-values that hold when the codes are few.
 
@@ -38,13 +44,13 @@ def mardia_test(n: int, p: int, skewness: float | None, kurtosis: float) -> Mard
     These use each statistic's exact mean, the kurtosis's exact variance, and longer tails.
     """
     size, p_skewness = p * (p + 2), None
+    mean_skewness, mean_kurtosis = gaussian_means(n, p)
     variance = 8 * size * (n - 3) * (n - p - 1) * (n - p + 1) / ((n + 1) ** 2 * (n + 3) * (n + 5))
-    z = (kurtosis - size * (n - 1) / (n + 1)) / math.sqrt(variance)
+    z = (kurtosis - mean_kurtosis) / math.sqrt(variance)
     tails = stats.pearson3.sf(z, (p + 8) * math.sqrt(8 / (size * n))), stats.norm.cdf(z)
     if skewness is not None:
-        mean = size * ((n + 1) * (p + 1) - 6) / ((n + 1) * (n + 3))
         freedom = size * (p + 1) / 6 / (1 + 6 * p / n)
-        p_skewness = float(stats.chi2.sf(freedom * skewness / mean, freedom))
+        p_skewness = float(stats.chi2.sf(freedom * skewness / mean_skewness, freedom))
     return MardiaTest(
         dimensions=p,
         skewness=skewness,

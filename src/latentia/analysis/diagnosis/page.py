@@ -66,4 +66,5 @@ def write_page(path: Path, report: DiagnosisReport, subjects: Sequence[Diagnosis
     subjects = [*subjects, *(x.per_position for x in subjects if x.per_position)]
     drawings = {"spectrum": (_spectrum, 2), "projections": (_projections, 4), "maps": (_maps, 2)}
     charts = [{name: chart(*x, subject) for name, x in drawings.items()} for subject in subjects]
-    save_page(path, "analysis/diagnosis/page.html", answer=report.answer, sets=sets, charts=charts)
+    facts = {"sets": sets, "charts": charts, "ranking": report.ranking}
+    save_page(path, "analysis/diagnosis/page.html", report.answer, **facts)

@@ -5,6 +5,7 @@ from typing import Any
 
 from latentia.analysis.diagnosis.mardia import MardiaTest
 from latentia.analysis.diagnosis.prior_comparison import PRIORS, PriorFit
+from latentia.analysis.diagnosis.ranking import Ranking
 from latentia.analysis.results import Result
 from latentia.core.config import PriorKind
 
@@ -46,7 +47,8 @@ class DiagnosisReport(Gaussianity):
         spread: A typical value's standard deviation.
         theorem_bound: That paper's Theorem 1, which says nothing at 1 or more.
         per_position: For maps, (N, C, h, w), the diagnosis of their vectors of channels.
-        versus: The second set's diagnosis.
+        versus: The second set's diagnosis; `others` has those of any further sets.
+        ranking: Which of several sets is nearest to Gaussian.
     """
 
     name: str
@@ -60,25 +62,28 @@ class DiagnosisReport(Gaussianity):
     notes: list[str]
     per_position: "DiagnosisReport | None"
     versus: "DiagnosisReport | None" = None
+    others: "list[DiagnosisReport] | None" = None
+    ranking: Ranking | None = None
 
     @property
     def sets(self) -> "list[DiagnosisReport]":
-        """This diagnosis, and any second set's."""
-        return [self, self.versus] if self.versus else [self]
+        """This diagnosis, and those of the other sets."""
+        return [self, self.versus, *(self.others or ())] if self.versus else [self]
 
     @property
     def answer(self) -> str:
         """The result in one sentence."""
-        clauses = (
-            f"{x.name} {'looks' if x.gaussian else 'is not'} Gaussian, and is best sampled from "
-            + PRIORS[x.best_prior]
-            for x in self.sets
-        )
-        return "; ".join(clauses) + "."
+        if self.ranking:
+            return self.ranking.verdict
+        verb = "looks" if self.gaussian else "is not"
+        return f"{self.name} {verb} Gaussian, and is best sampled from {PRIORS[self.best_prior]}."
 
     def summary(self) -> list[str]:
         """The lines that the command prints."""
         lines = [self.answer]
+        for x in self.ranking.sets if self.ranking else ():
+            low, high = x.interval
+            lines.append(f"  {x.name}: {x.departure:.2g} ({low:.2g} to {high:.2g}), {x.axes} axes")
         for each in self.sets:
             lines += ["", f"{each.name}: {each.verdict}", *(f"  {x}" for x in each.advice)]
             if each.per_position:

@@ -4,12 +4,28 @@ from os import PathLike
 from pathlib import Path
 
 from latentia.core.codec import Decoder
+from latentia.core.errors import LatentiaError
 from latentia.io.store.container import prefixed, write_container
 
 
+def stored_family(model: Decoder) -> str:
+    """The family that its file would name. A model that no file can hold is refused."""
+    try:
+        family = model.config.family
+    except NotImplementedError as error:
+        raise LatentiaError(
+            f"A {type(model).__name__} could not be built again from a file, as its config names "
+            "no family. Register a `Family`, or name the model as FILE.py:FUNCTION."
+        ) from error
+    if model.fitted_prior:
+        raise LatentiaError(f"No file of the family {family} holds a fitted prior. Leave that out.")
+    return family
+
+
 def save_model(model: Decoder, path: str | PathLike[str]) -> None:
-    """Write any model in Latentia's format. It replaces no file but such a model."""
+    """Write any model but a wrapped one in Latentia's format. It replaces only such a file."""
+    family = stored_family(model)
     header = {"config": model.config.model_dump(mode="json"), "directions": list(model.directions)}
     tensors = prefixed(model.state_dict(), "model.") | prefixed(model.directions, "directions.")
     tensors |= prefixed(model.painter, "painter.")
-    write_container(Path(path), "model", header | {"family": model.config.family}, tensors)
+    write_container(Path(path), "model", header | {"family": family}, tensors)
