@@ -191,7 +191,7 @@ def test_the_training_example_ends_in_a_model_that_edits(has_generator, tmp_path
 
 
 def test_the_research_example_compares_four_losses(tmp_path, capsys):
-    run_script("own_loop.py", fill(tmp_path, 100), "--steps", 10, "--size", 8)
-    _, *rows = map(str.split, capsys.readouterr().out.splitlines())
-    assert [row[0] for row in rows] == ["plain", "greg", "gaussian", "manipulation"]
-    assert len({tuple(row[1:]) for row in rows}) > 1
+    run_script("own_loop.py", fill(tmp_path, 100), "--steps", 5, "--size", 8, "--seeds", 2)
+    rows = re.findall(r"^\| ([a-z]+) (.*±.*)", capsys.readouterr().out, re.M)
+    assert [name for name, _ in rows] == ["plain", "greg", "gaussian", "manipulation"]
+    assert len({cells for _, cells in rows}) > 1

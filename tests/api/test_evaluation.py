@@ -104,7 +104,7 @@ def test_a_study_judges_a_registered_metric(own_metrics, tmp_path):
     (file := tmp_path / "rates.toml").write_text(STUDY)
     summary = latentia.study(str(file), str(tmp_path / "out"))
     assert summary.columns == ["reconstruction.mse", "reconstruction.worst"]
-    assert "reconstruction.worst ↓" in summary.markdown()
+    assert "Reconstruction worst ↓" in summary.markdown()
     slow, fast = (x.figures["reconstruction.worst"] for x in summary.variants.values())
     assert slow.difference is None and fast.difference.mean == pytest.approx(fast.mean - slow.mean)
     assert fast.values == [

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import time
@@ -75,6 +76,9 @@ def test_a_killed_study_finishes_without_redoing_runs(file, tmp_path):
     assert slow["values"][0] != slow["values"][1]
     table = (out / "rates.md").read_text()
     assert r"fast \| \$\_\$" in table and "<b>" not in table and "4 images" in table
+    assert table.splitlines()[3].startswith("Over 2 seeds, “fast") and "e-0" not in table
+    assert "| Reconstruction MSE ↓ |" in table and "![each seed's scores](rates-plots.png)" in table
+    assert {*re.findall(r"\]\((.*?)\)", table)} == {path.name for path in out.glob("*.png")}
     kinds = {path.stem for path in out.glob("*.png")}
     assert kinds == {f"rates-{k}" for k in ("plots", "editing", "reconstructions", "edits")}
 
@@ -102,7 +106,8 @@ def test_a_point_of_a_curve_is_a_column_with_its_floor(file, tmp_path):
     text = text.replace('["mse"]', '["frechet"]\ndino_size = 28').replace("out = 4", "out = 8")
     file.write_text(text)
     table = run("study", file, "--out", tmp_path / "out").stdout
-    assert f"{column} ↓" in table and "8 against 8; floor" in table
+    assert "| Fréchet distance at wobble=0.5 ↓ |" in table and f"is {column}: " in table
+    assert "8 against 8; floor" in table
     file.write_text(text.replace("frechet']", "freshet']"))
     assert (
         f"nearest are {column}" in run("study", file, "--out", tmp_path / "out", fails=True).stderr

@@ -1,4 +1,4 @@
-"""`latentia evaluate` and `latentia study`."""
+"""`latentia evaluate`, `latentia study` and `latentia compare`."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, echo
 
 import latentia
 from latentia.api.progress import printable
-from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Images
+from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Directions, Images
 from latentia.cli.terminal import terminal
 
 app = Typer()
@@ -24,6 +24,7 @@ def evaluate(
     model: Annotated[
         list[str] | None, Option(help=f"{MODEL_HELP} [default: {DEFAULT_MODEL[0]}]")
     ] = None,
+    directions: Directions = None,
     against: Annotated[
         list[Path] | None, Option(help="Real images to compare IMAGES with, in place of a model.")
     ] = None,
@@ -73,6 +74,7 @@ def evaluate(
     given |= dict(limit=limit, size=size, statistics=statistics, config=config, device=device)
     given |= dict(dino_size=dino_size, dino_folder=dino_folder, lpips_file=lpips_file)
     given |= dict(inception_file=inception_file, arcface_file=arcface_file)
+    given |= dict(directions=directions or ())
     with terminal(shared=True) as reporter:
         result = latentia.evaluate(model or None, images, out=out, progress=reporter, **given)
         if leads():
@@ -96,3 +98,38 @@ def study(
     with terminal() as reporter:
         summary = latentia.study(file, out, setting=setting, data=data, progress=reporter)
         echo(json.dumps(summary.as_dict(), indent=2) if as_json else summary.markdown())
+
+
+@app.command()
+def compare(
+    runs: Annotated[
+        list[Path],
+        Argument(
+            help="`evaluate`'s JSON files or their folders, named as plain-seed0 and ours-seed0; "
+            "or one table with the columns variant, seed and any scores."
+        ),
+    ],
+    baseline: Annotated[str | None, Option(help="By default the first variant.")] = None,
+    report: Annotated[
+        list[str] | None, Option(help="A score to show, such as reconstruction.mse. Repeatable.")
+    ] = None,
+    lower: Annotated[
+        list[str] | None, Option(help="A score of your own that is better if lower. Repeatable.")
+    ] = None,
+    higher: Annotated[list[str] | None, Option(help="The same, if higher.")] = None,
+    title: Annotated[str, Option(help="The heading of the Markdown.")] = "",
+    out: Annotated[
+        list[Path] | None, Option(help="Also write a .md, .csv or .tex file. Repeatable.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare any variants' scores over seeds, with paired intervals."""
+    better: dict[str, Any] = dict.fromkeys(lower or (), "lower")
+    better |= dict.fromkeys(higher or (), "higher")
+    with terminal() as reporter:
+        found = latentia.compare(
+            runs, baseline=baseline, report=report or (), better=better, title=title, out=out or ()
+        )
+        echo(json.dumps(found.as_dict(), indent=2) if as_json else found.markdown())
+        for path in out or ():
+            reporter.wrote([path])

@@ -1,33 +1,23 @@
-"""A study's scores over seeds, and each variant's difference from its baseline."""
+"""A study's comparison, with each variant's settings and runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
 from typing import Any
 
 from latentia.analysis.results import Result
-from latentia.metrics.registry import added, better
-from latentia.metrics.results import Evaluation, Unscored
-from latentia.studies.grid import tables
+from latentia.metrics.registry import better
+from latentia.metrics.results import Evaluation
+from latentia.studies.comparison.summary import (
+    Compared,
+    Comparison,
+    by_figure,
+    figures,
+    footnotes,
+    usual_columns,
+)
 from latentia.studies.grid.config import Study
 from latentia.studies.grid.runs import Trial
-from latentia.studies.intervals import LEVEL, Difference, paired_difference
-
-_USUAL = (
-    *("reconstruction.mse", "reconstruction.ssim", "reconstruction.lpips"),
-    *("round_trip.mse", "round_trip.change_mse"),
-    *("generation.real.frechet", "generation.real.fid", "generation.reconstructions.frechet"),
-)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Figure(Result):
-    """One score over the seeds. One seed gives no `std`, and a baseline has no `difference`."""
-
-    mean: float
-    std: float | None
-    difference: Difference | Unscored = None
-    values: list[float]
+from latentia.studies.intervals import LEVEL
 
 
 @dataclass(frozen=True)
@@ -40,60 +30,45 @@ class RunSummary(Result):
 
 
 @dataclass(frozen=True)
-class VariantSummary(Result):
-    """A variant's `figures` by their paths, compared with those of the variant `against`."""
+class VariantSummary(Compared):
+    """A variant's figures, with its settings and runs."""
 
     settings: dict[str, Any]
-    against: str
-    figures: dict[str, Figure]
     runs: list[RunSummary]
 
 
 @dataclass(frozen=True)
-class StudySummary(Result):
-    """A study's results, with intervals at the confidence `level`. Its table has `columns`."""
+class StudySummary(Comparison):
+    """A study's results. `missing` says why any metric could not be had."""
 
-    title: str
-    baseline: str
-    seeds: list[int]
-    seeds_vary: str
-    level: float
-    columns: list[str]
-    missing: dict[str, str]
     variants: dict[str, VariantSummary]
-
-    def markdown(self) -> str:
-        """The tables that the command prints."""
-        return tables.markdown(self)
+    seeds_vary: str
+    missing: dict[str, str]
 
 
 def summarise(study: Study, trials: Sequence[Trial], results: Sequence[Evaluation]) -> StudySummary:
     runs: dict[str, list[RunSummary]] = {name: [] for name in study.variants}
     for trial, result in zip(trials, results, strict=True):
         runs[trial.variant].append(RunSummary(trial.seed, f"runs/{trial.run.folder.name}", result))
-    values = {name: _by_path([run.scores.figures() for run in own]) for name, own in runs.items()}
+    values = {name: by_figure([run.scores.figures() for run in own]) for name, own in runs.items()}
+    columns = list(study.report) or usual_columns(values)
+    ways = {path: better(path) for path in {*columns}.union(*values.values())}
     variants = {}
     for name, variant in study.variants.items():
         against = study.baseline_of(name)
-        baseline = {} if name == against else values[against]
-        figures = {path: _figure(path, seeds, baseline) for path, seeds in values[name].items()}
         settings = variant.model_dump(mode="json", exclude_defaults=True)
-        variants[name] = VariantSummary(settings, against, figures, runs[name])
-    measured = {path for own in values.values() for path in own}
-    usual = [*_USUAL, *(f"{x}.{k}" for x in ("reconstruction", "generation.real") for k in added())]
-    columns = list(study.report) or [p for p in usual if p in measured] or sorted(measured)[:6]
-    missing = {name: cause for result in results for name, cause in result.missing.items()}
-    seeds = list(study.seeds)
+        own = figures(values, name, against, ways)
+        variants[name] = VariantSummary(against, own, settings, runs[name])
+    scores = [runs[study.baseline][0].scores, *results]
     return StudySummary(
-        study.title, study.baseline, seeds, study.seeds_vary, LEVEL, columns, missing, variants
+        title=study.title,
+        baseline=study.baseline,
+        seeds=list(study.seeds),
+        level=LEVEL,
+        columns=columns,
+        better={path: ways[path] for path in columns},
+        notes=[*footnotes(scores, values[study.baseline], columns)],
+        variants=variants,
+        seeds_vary=study.seeds_vary,
+        missing={name: cause for result in results for name, cause in result.missing.items()},
     )
-
-
-def _by_path(seeds: Sequence[dict[str, float]]) -> dict[str, list[float]]:
-    return {path: [s[path] for s in seeds] for path in seeds[0] if all(path in s for s in seeds)}
-
-
-def _figure(path: str, seeds: list[float], baseline: Mapping[str, list[float]]) -> Figure:
-    gap = paired_difference(seeds, baseline[path], better(path)) if path in baseline else None
-    std = stdev(seeds) if seeds[1:] else None
-    return Figure(mean=fmean(seeds), std=std, difference=gap, values=seeds)
