@@ -152,8 +152,11 @@ def test_a_prior_is_given_in_any_form(tmp_path):
     bare = wrap(pool, spread, size=16)
     with pytest.raises(LatentiaError, match="fit-prior"):
         Pipeline(bare).sample()
-    prior = latentia.fit_prior(Pipeline(bare).encode(PICTURES), out=tmp_path / "a.prior")
-    for given in (prior, str(tmp_path / "a.prior"), PICTURES):
+    with pytest.raises(LatentiaError, match="As the prior"):
+        wrap(pool, spread, size=16, prior="gaussian")
+    codes = Pipeline(bare).encode(PICTURES)
+    prior = latentia.fit_prior(codes, out=tmp_path / "a.prior")
+    for given in (prior, str(tmp_path / "a.prior"), PICTURES, codes.latent):
         model = wrap(pool, spread, size=16, prior=given)
         assert model.sample(3, torch.Generator().manual_seed(4)).equal(prior.sample(3, seed=4))
     drawn = wrap(pool, spread, size=16, prior="standard").sample(500)

@@ -45,8 +45,8 @@ def wrap(
         pixels: The range of both's pictures. By default "-1..1", unless they suggest another.
         grey: `encode` takes one channel.
         faces: The pictures are faces, aligned as FFHQ's.
-        prior: What to sample from: a `Prior`, its file, pictures to fit one to, or
-            "standard" for a VAE's N(0, I).
+        prior: What to sample from: a `Prior`, its file, pictures or latents to fit one to,
+            or "standard" for a VAE's N(0, I).
         device: Where the callables want their input; by default where their parameters are.
     """
     if not (callable(encode) and callable(decode)):
@@ -64,9 +64,15 @@ def wrap(
         return model.with_prior(Mixture(MixtureShape(), prod(model.latent_shape)))
     if isinstance(prior, str | PathLike) and is_prior_file(Path(prior)):
         return sampling_from(Prior.load(prior), model, prior)
+    if isinstance(prior, str | PathLike) and not Path(prior).exists():
+        raise LatentiaError(
+            f'{prior} does not exist. As the prior, give pictures, a .prior file or "standard".'
+        )
     if not isinstance(prior, Prior):
         # It needs SciPy, which is slow to import.
         from latentia.api.diagnosis import fit_prior
 
-        prior = fit_prior(prior, model=model, progress=progress)
+        # Latents such as (3, 4, 4) would pass for pictures.
+        are_codes = getattr(prior, "shape", ())[1:] == model.latent_shape != (3, *sides)
+        prior = fit_prior(prior, model=None if are_codes else model, progress=progress)
     return sampling_from(prior, model)
