@@ -90,16 +90,20 @@ define directions
 		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male --model $(1) --out $(2)
 endef
 
-# The same stages at 256 px, not yet run at length. Each resumes if stopped, and FLAGS go to each training run.
-faces256: FACES = $(DATA)/ffhq128_train.zip $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
+# The same stages at 256 px, for a generator grown from that of faces64. Each resumes if stopped,
+# and FLAGS go to each training run.
+faces256: SHARP = $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
+faces256: FACES = $(DATA)/ffhq128_train.zip $(SHARP)
 faces256: runs/faces256/plain.safetensors
 	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/edits \
 		--model $< --config recipes/faces64/edits.toml
 	$(call finish,runs/faces256,runs/faces256/edits,ffhq128_train)
 
 runs/faces256/plain.safetensors: | .venv/installed
-	$(BIN)/latentia train stylegan2 $(FACES) --out runs/faces256/generator \
-		--config recipes/faces256/generator.toml
+	$(BIN)/latentia train stylegan2 $(FACES) --out runs/faces256/generator128 \
+		--model faces64 --config recipes/faces256/generator128.toml
+	$(BIN)/latentia train stylegan2 $(SHARP) --out runs/faces256/generator \
+		--model runs/faces256/generator128 --config recipes/faces256/generator.toml
 	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/encoder --model runs/faces256/generator
 	$(call directions,runs/faces256/encoder,$@,ffhq128_train)
 
@@ -129,6 +133,7 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/cpu.py
 	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/editor.py
+	$(BIN)/python benchmarks/shoot.py
 
 benchmark-gpu: .venv/installed
 	$(BIN)/python benchmarks/gpu.py

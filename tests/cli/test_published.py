@@ -44,7 +44,7 @@ def test_convert_keeps_the_model_and_overwrites_no_other(cars, tmp_path, model_f
 def test_a_cars_model_edits_and_is_scored_on_wide_pictures(cars, tmp_path):
     photos = fill(tmp_path / "photos", 2, (90, 50))
     run("edit", photos, "--model", cars, "--by", "pc0=1", "--out", tmp_path / "out")
-    assert Image.open(tmp_path / "out" / "000.png").size == (512, 384)
+    assert Image.open(tmp_path / "out" / "000.png").size == (90, 50)
     options = ["--metrics", "mse,ssim", "--parts", "reconstruction,round_trip", "--by", "pc0=1"]
     result = run("evaluate", photos, "--model", cars, *options, "--mask", "bottom=0.2", "--json")
     assert "0.75" in json.loads(result.stdout)["preprocessing"]

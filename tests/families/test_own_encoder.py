@@ -57,7 +57,7 @@ def test_it_trains_saves_loads_edits_and_is_scored(registered, tmp_path):
     images = torch.rand(2, 3, 16, 16)
     assert pipe.model.encode(images).latent.equal(model.encode(images).latent)
     plain, moved = (pixels(pipe.edit(picture(), {"wobble": x})) for x in (0, 3))
-    assert plain.shape == (16, 16, 3) and (plain != moved).any()
+    assert plain.shape == (32, 48, 3) and (plain != moved).any()
 
     # A program that has not registered it says what is missing.
     result = subprocess.run([sys.executable, "-m", "latentia", "info", file], capture_output=True)

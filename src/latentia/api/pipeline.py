@@ -39,6 +39,7 @@ from latentia.io.store.directions_file import (
     read_own_directions,
     stored_directions,
 )
+from latentia.io.store.model_file import stored_family
 from latentia.networks.acceleration import accelerate
 
 _PREVIEW_SIDE = 192
@@ -51,7 +52,7 @@ class Pipeline:
     Pictures go in as paths, Pillow images or arrays, and come out as Pillow images in sRGB. An
     edit, `by`, maps names of directions to strengths in standard deviations. `face` is "largest",
     "all", or a number from 1 at the left. `aligned` says that pictures are cropped already; by
-    default a face model aligns them, and any other takes their central part.
+    default a face model aligns them, and any other encodes their central part and edits them whole.
 
     Attributes:
         model: The tensors' level below this one.
@@ -141,7 +142,9 @@ class Pipeline:
     def open(self, picture: Picture | Photo, *, aligned: bool | None = None) -> PhotoEdit:
         """A photo to edit again and again, as the web editor does. It may have no faces."""
         photo = picture if isinstance(picture, Photo) else read_photo(_only(picture))
-        return PhotoEdit.open(self.codec, photo, FacePicker("all", self.reporter), aligned)
+        return PhotoEdit.open(
+            self.codec, photo, FacePicker("all", self.reporter), aligned, self.files
+        )
 
     def offset(self, by: Edits) -> Tensor:
         """What an edit adds to a latent."""
@@ -352,6 +355,7 @@ class Pipeline:
         if is_directions_file(Path(path)):
             stored_directions(Path(path), self.model)
         else:
+            stored_family(self.model)
             check_target(Path(path), self.files)
             require_same_model(self.model, Path(path))
 
@@ -364,7 +368,7 @@ class Pipeline:
         self, picture: Picture, by: Edits | None, face: str | int, aligned: bool | None
     ) -> PhotoEdit:
         pick = FacePicker(face, self.reporter)
-        return edit_photo(self.codec, _only(picture), self.offset(by or {}), pick, aligned)
+        return edit_photo(self.codec, _only(picture), self.offset(by or {}), pick, aligned, by)
 
 
 def _only(picture: Picture) -> Source:

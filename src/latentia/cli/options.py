@@ -9,8 +9,8 @@ from latentia.core import config
 
 DEFAULT_MODEL = [config.DEFAULT_MODEL]
 MODEL_HELP = (
-    "A bundled name, a file, a run folder or a Hugging Face name. "
-    "Repeat it for published files that belong together."
+    "A bundled name, a file, a run folder, a Hugging Face name, or FILE.py:FUNCTION. "
+    "Repeat it to add a .prior file, or for published files that belong together."
 )
 
 Images = Annotated[list[Path], Argument(help="Image files, folders, zips or tars.")]
