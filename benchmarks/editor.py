@@ -15,8 +15,8 @@ from playwright.sync_api import sync_playwright
 from skimage import data
 
 MOVE = """async value => {
-    const picture = () => document.querySelector("#view img[alt=After]");
-    const slider = document.querySelector("input[aria-label='range slider for smile']");
+    const picture = () => document.querySelector("#preview img[alt=After]");
+    const slider = document.querySelector("input[type=range][aria-label=smile]");
     const old = picture().src, start = performance.now();
     slider.value = value;
     slider.dispatchEvent(new Event("input", {bubbles: true}));
@@ -40,7 +40,7 @@ with (
             page = browser.new_page()
             page.goto(address)
             page.locator("#photo input[type=file]").set_input_files(photo)
-            page.get_by_alt_text("After").wait_for()
+            page.get_by_alt_text("After", exact=True).wait_for()
             times = [page.evaluate(MOVE, -(n + 1) / 10) for n in range(30)]
             print(f"{side} px photo: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
             page.close()

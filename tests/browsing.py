@@ -11,62 +11,90 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
+from unittest.mock import patch
 
 import numpy as np
+import uvicorn
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from latentia.core.reporter import Recorder, Reporter
+from latentia.editor.page import editor_page
+from latentia.editor.server import serving
+from latentia.editor.state import EditorState
+
 expect.set_options(timeout=60_000)
-AFTER = "#view img[alt^=After]"
+BEFORE, AFTER = "#preview [alt=Before]", "#preview [alt=After]"
 
 
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.05)
 
 
 @dataclass
 class Served:
-    process: subprocess.Popen
-    url: str
-    folder: Path
+    link: str
+    process: subprocess.Popen | None = None
+
+    @property
+    def url(self):
+        return self.link.partition("?")[0]
 
     @property
     def port(self):
         return int(self.url.split(":")[-1].strip("/"))
 
-    def temporary_files(self):
-        paths = (self.folder / "temporary").rglob("*")
-        return [path for path in paths if path.is_file() and path.stat().st_size]
-
-    def log(self):
-        return (self.folder / "log").read_text()
-
 
 @contextmanager
-def served(folder, *arguments, port=0, **environment):
-    """`latentia serve`, with `folder` as its working folder."""
+def served(folder, *arguments, port=0):
+    """`latentia serve` in a process of its own, with `folder` as its working folder."""
     (folder / "temporary").mkdir(exist_ok=True)
-    command = [sys.executable, "-m", "latentia", "serve", "--port", port, *arguments]
-    with (folder / "log").open("w") as log:
+    command, log = [sys.executable, "-m", "latentia", "serve", "--port", port], folder / "log"
+    with log.open("w") as file:
         process = subprocess.Popen(
-            list(map(str, command)),
+            list(map(str, [*command, *arguments])),
             cwd=folder,
-            env=os.environ | {"TMPDIR": str(folder / "temporary")} | environment,
-            stdout=log,
-            stderr=log,
+            env=os.environ | {"TMPDIR": str(folder / "temporary")},
+            stdout=file,
+            stderr=file,
         )
     try:
-        server = Served(process, "", folder)
-        wait_until(lambda: "http://" in server.log() or process.poll() is not None)
-        assert process.poll() is None, server.log()
-        server.url = re.search(r"http://\S+/", server.log())[0]
-        yield server
+        wait_until(lambda: "http://" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        yield Served(re.search(r"http://\S+", log.read_text())[0], process)
     finally:
         process.terminate()
         process.wait(30)
+    assert "Traceback" not in log.read_text()
+
+
+@contextmanager
+def hosted(routes, port=0, token=None):
+    """The same server in a thread, which starts at once and can be slowed down from within."""
+    running, reporter, real = [], Recorder(), uvicorn.Server
+
+    def remembered(config):
+        running.append(real(config))
+        return running[0]
+
+    with serving("127.0.0.1", port, reporter, token) as server:
+        thread = Thread(target=server.run, args=[routes], daemon=True)
+        with patch.object(uvicorn, "Server", remembered):
+            thread.start()
+            wait_until(lambda: running and running[0].started)
+        try:
+            yield Served(re.search(r"http://\S+", reporter.notes[0])[0])
+        finally:
+            running[0].should_exit = True
+            thread.join()
+
+
+def editor_of(model, out=None, **options):
+    return hosted(editor_page(EditorState([str(model)], Reporter(), "cpu", out)), **options)
 
 
 @contextmanager
@@ -75,46 +103,81 @@ def chromium():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-def drop(page, name, path):
-    page.locator(f"#{name} input[type=file]").set_input_files(path)
-
-
-def slide(page, label, value):
-    page.get_by_label(f"range slider for {label}", exact=True).fill(str(value))
-
-
-@contextmanager
-def changing(page, selector):
-    """Wait afterwards until the picture has a new source, and has loaded."""
-    old = page.evaluate("s => document.querySelector(s)?.src", selector)
-    yield
-    page.wait_for_function(
-        "([s, old]) => { const x = document.querySelector(s);"
-        "return x && x.src != old && x.complete && x.naturalWidth }",
-        arg=[selector, old],
-        timeout=60_000,
+def settle(page):
+    """Wait until nothing on the page lags behind its controls."""
+    # `expect` would look up to a second apart, which adds up over the suite.
+    assert page.evaluate(
+        """async () => {
+            const busy = () => document.querySelector("[aria-busy=true]");
+            const end = Date.now() + 60_000;
+            while (busy() && Date.now() < end) await new Promise((done) => setTimeout(done, 10));
+            return !busy();
+        }"""
     )
 
 
-def shown(page, selector=AFTER):
+def reload(page):
+    page.reload()
+    page.locator("main:visible").wait_for()
+
+
+def drop(page, slot, path):
+    page.locator(f"#{slot} input[type=file]").set_input_files(path)
+    settle(page)
+
+
+def slider(page, label):
+    return page.get_by_role("slider", name=label, exact=True)
+
+
+def box(page, label):
+    return page.get_by_role("spinbutton", name=f"{label}, as a number", exact=True)
+
+
+def slide(page, label, value):
+    slider(page, label).fill(str(value))
+
+
+def button(page, label):
+    return page.get_by_role("button", name=label, exact=True)
+
+
+def choose(page, label):
+    page.get_by_role("radio", name=label, exact=True).click()
+
+
+def shown(page, selector=AFTER, settled=True):
     """The pixels that the browser has for a picture."""
-    source = page.wait_for_function(
-        """s => {
-            const x = document.querySelector(s), canvas = document.createElement("canvas");
-            if (!x?.complete || !x.naturalWidth) return false;
-            [canvas.width, canvas.height] = [x.naturalWidth, x.naturalHeight];
-            canvas.getContext("2d").drawImage(x, 0, 0);
+    if settled:
+        settle(page)
+    source = page.locator(selector).evaluate(
+        """picture => {
+            const canvas = document.createElement("canvas");
+            [canvas.width, canvas.height] = [picture.naturalWidth, picture.naturalHeight];
+            canvas.getContext("2d").drawImage(picture, 0, 0);
             return canvas.toDataURL();
-        }""",
-        arg=selector,
-    ).json_value()
+        }"""
+    )
     file = io.BytesIO(base64.b64decode(source.partition(",")[2]))
     return np.asarray(Image.open(file).convert("RGB")).astype(int)
 
 
-def downloaded(page, label, folder):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=label).click()
+def downloaded(page, what, folder: Path):
+    with page.expect_download(timeout=60_000) as started:
+        button(page, f"Download the {what}").click()
     path = folder / started.value.suggested_filename
     started.value.save_as(path)
     return path
+
+
+def in_sight(*locators):
+    """Each is wholly within the window, and nothing else is on top of its middle."""
+    for locator in locators:
+        expect(locator).to_be_in_viewport(ratio=0.99)
+        assert locator.evaluate(
+            """part => {
+                const { x, y, width, height } = part.getBoundingClientRect();
+                const top = document.elementFromPoint(x + width / 2, y + height / 2);
+                return part.contains(top) || getComputedStyle(part).pointerEvents == "none";
+            }"""
+        )

@@ -1,7 +1,5 @@
 """What a result keeps of its photo."""
 
-import io
-
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
@@ -66,27 +64,3 @@ def test_a_cut_out_keeps_its_transparency(tmp_path, detector_weights, portraits)
     with Image.open(tmp_path / "r.png") as result:
         change = pixels(result) - pixels(photo)
     assert change[:256].any() and not change[..., 3].any() and not change[300:].any()
-
-
-@pytest.mark.parametrize("cropped", [False, True])
-def test_the_editors_download_keeps_the_same(tmp_path, detector_weights, portraits, cropped):
-    import gradio as gr
-
-    from latentia.editor.editing import EditTab
-    from latentia.editor.sessions import Session, Sessions
-    from latentia.editor.state import EditorState
-
-    exif, session = Image.Exif(), Session()
-    (tmp_path / "upload").mkdir()
-    exif.get_ifd(EXIF)[TAKEN] = "2019:07:04 12:30:00"
-    exif.get_ifd(GPS)[2] = (52.0, 31.0, 0.0)
-    cut_out(portraits[0].reduce(2)).save(
-        upload := tmp_path / "upload" / "a.png", exif=exif.tobytes()
-    )
-    with gr.Blocks():
-        tab = EditTab(EditorState(["faces64"], "cpu", tmp_path / "m.safetensors"), Sessions())
-    tab._upload(session, str(upload), cropped)
-    result = Image.open(io.BytesIO(session.offers["Download the picture"].make()))
-    assert result.getchannel("A").getextrema() == (0, 255)
-    assert result.getexif().get_ifd(EXIF) == {TAKEN: "2019:07:04 12:30:00"}
-    assert GPS not in result.getexif()

@@ -1,181 +1,282 @@
-"""The editor with the bundled model, in Chromium."""
+"""The editor with the bundled model and real faces, in Chromium."""
 
+from threading import Event
+
+import numpy as np
 import pytest
 import torch
-from browsing import AFTER, changing, downloaded, drop, expect, served, shown, slide, wait_until
+from browsing import (
+    AFTER,
+    BEFORE,
+    box,
+    button,
+    choose,
+    downloaded,
+    drop,
+    editor_of,
+    expect,
+    in_sight,
+    settle,
+    shown,
+    slide,
+    slider,
+)
 from PIL import Image
-from support import picture, pixels, run
+from support import pixels, run
 
 import latentia
-from latentia.io.store.codes_file import read_codes
+from latentia.analysis.refined import Refined
+from latentia.api.photo import PhotoEdit
+from latentia.core.errors import CannotEdit
+from latentia.faces.edit import FaceEdit
+
+EXIF, GPS, TAKEN = 0x8769, 0x8825, 0x9003
+MODEL = "--model", "faces64"
 
 
 @pytest.fixture(scope="module")
 def editor(tmp_path_factory, detector_weights):
-    with served(tmp_path_factory.mktemp("editor")) as server:
+    with editor_of("faces64", tmp_path_factory.mktemp("editor") / "a.directions") as server:
         yield server
-    assert "Traceback" not in server.log()
+
+
+@pytest.fixture(scope="module")
+def photos(portraits, tmp_path_factory):
+    """Two portraits, and both side by side, of which the second face is the larger."""
+    folder, pair = tmp_path_factory.mktemp("photos"), Image.new("RGB", (768, 400))
+    pair.paste(portraits[0].crop((40, 0, 424, 400))), pair.paste(portraits[1], (384 - 64, 0))
+    images = {"collins": portraits[0], "hopper": portraits[1].reduce(2), "pair": pair}
+    for name, image in images.items():
+        image.save(folder / f"{name}.png")
+    return {name: folder / f"{name}.png" for name in images}
 
 
 @pytest.fixture
-def photos(portraits, tmp_path):
-    paths = [tmp_path / "collins.png", tmp_path / "hopper.png"]
-    for portrait, path in zip(portraits, paths, strict=True):
-        portrait.save(path)
-    return paths
+def hold(monkeypatch):
+    """Makes a method a job that lasts until the test ends it. Gives its start and its end."""
+    ended = Event()
+
+    def held(owner, name):
+        started, real = Event(), getattr(owner, name)
+
+        def slow(*arguments):
+            started.set(), ended.wait(120)
+            return real(*arguments)
+
+        monkeypatch.setattr(owner, name, slow)
+        return started, ended
+
+    yield held
+    ended.set()
+
+
+def typed(folder, photo, *arguments, suffix=".png"):
+    run("edit", photo, *arguments, *MODEL, "--out", out := folder / f"typed{suffix}")
+    return out
+
+
+def latent(path):
+    return latentia.Pipeline.load("faces64").load_codes(path).latent
 
 
 def test_a_slider_changes_the_picture_and_the_downloads_are_the_command_lines(
     editor, visit, photos, tmp_path
 ):
-    page = visit(editor.url)
+    page, photo = visit(editor), photos["hopper"]
     assert page.title() == "Latentia"
-    with changing(page, AFTER):
-        drop(page, "photo", photos[0])
+    expect(slider(page, "smile")).to_be_disabled()
+    drop(page, "photo", photo)
     before = shown(page)
-    assert (before == shown(page, "#view img[alt=Before]")).all()
-    assert editor.temporary_files() == []
-    with changing(page, AFTER):
-        slide(page, "smile", 2)
+    assert (before == shown(page, BEFORE)).all()
+    slide(page, "smile", 2)
     assert abs(shown(page) - before).max() > 40
 
-    result = downloaded(page, "Download the picture", tmp_path)
-    run("edit", photos[0], "--by", "smile=2", "--out", tmp_path / "typed")
-    assert result.name == "collins-edited.png"
-    assert abs(pixels(result) - pixels(tmp_path / "typed/collins.png")).max() <= 2
-    assert "edited" in Image.open(result).info["Description"]
+    for label, suffix in (("PNG", ".png"), ("JPEG", ".jpg")):
+        page.get_by_label("Format").select_option(label=label)
+        result = downloaded(page, "picture", tmp_path)
+        assert result.name == f"hopper-edited{suffix}"
+        wanted = typed(tmp_path, photo, "--by", "smile=2", suffix=suffix)
+        assert result.read_bytes() == wanted.read_bytes()
 
-    model = latentia.load("faces64")
-    run("encode", photos[0], "--out", tmp_path / "typed.safetensors")
-    (typed,), _ = read_codes(tmp_path / "typed.safetensors", model)
-    (code,), names = read_codes(downloaded(page, "Download the code", tmp_path), model)
-    assert names == ["collins.png"]
-    moved = typed.latent + 2 * model.directions["smile"]
-    torch.testing.assert_close(code.latent, moved, atol=1e-2, rtol=0)
+    run("encode", photo, *MODEL, "--out", tmp_path / "typed.safetensors")
+    moved = (
+        latent(tmp_path / "typed.safetensors") + 2 * latentia.load("faces64").directions["smile"]
+    )
+    code = latent(downloaded(page, "code", tmp_path))
+    torch.testing.assert_close(code, moved, atol=1e-2, rtol=0)
 
-    with changing(page, "#edit-sweep img"):
-        page.get_by_role("button", name="Sweep this edit").click()
-    assert Image.open(downloaded(page, "Download the animation", tmp_path)).n_frames == 16
     plain = shown(page)
+    button(page, "Sweep this edit").click()
+    assert Image.open(downloaded(page, "animation", tmp_path)).n_frames == 16
+    assert (
+        pixels(downloaded(page, "strip", tmp_path))[4:-4, -4 - plain.shape[1] : -4] == plain
+    ).all()
     slide(page, "Refinement steps", 1)
-    with changing(page, AFTER):
-        page.get_by_role("button", name="Refine", exact=True).click()
+    button(page, "Refine").click()
+    expect(page.locator("#edit-sweep")).to_be_hidden()
     assert (shown(page) == plain).all()
-    (refined,), _ = read_codes(downloaded(page, "Download the code", tmp_path), model)
-    assert 0 < (refined.latent - code.latent).norm() < 0.5 * code.latent.norm()
-    with changing(page, AFTER):
-        page.get_by_role("button", name="Reset", exact=True).click()
+    expect(page.locator("#preview")).to_contain_text("the code is refined")
+    assert 0 < (latent(downloaded(page, "code", tmp_path)) - code).norm() < 0.5 * code.norm()
+    button(page, "Reset").click()
     assert (shown(page) == before).all()
 
 
-def test_each_face_keeps_its_own_edit(editor, visit, portraits, tmp_path):
-    pair = Image.new("RGB", (1024, 512))
-    pair.paste(portraits[0]), pair.paste(portraits[1], (512, 0))
-    pair.save(tmp_path / "pair.png")
-    page = visit(editor.url)
-    with changing(page, AFTER):
-        drop(page, "photo", tmp_path / "pair.png")
-    expect(page.locator("#faces img")).to_have_count(2)
-    with changing(page, AFTER):
-        slide(page, "smile", 2)
-    change = pixels(downloaded(page, "Download the picture", tmp_path)) - pixels(pair)
-    assert change[:, 512:].any() and not change[:, :512].any()
+def test_a_refinement_holds_up_nobody_and_each_face_keeps_its_edit(
+    editor, visit, photos, tmp_path, hold
+):
+    started, ended = hold(Refined, "encode")
+    refiner, other = visit(editor), visit(editor)
+    drop(refiner, "photo", photos["pair"])
+    slide(refiner, "Refinement steps", 1)
+    button(refiner, "Refine").click()
+    in_sight(refiner.get_by_role("status").filter(has_text="Refining"))
+    assert started.wait(60)
 
-    with changing(page, AFTER):
-        page.get_by_role("radio", name="1").click()
-    expect(page.get_by_label("number input for smile")).to_have_value("0")
-    page.wait_for_timeout(1000)
-    with changing(page, AFTER):
-        slide(page, "glasses", 2)
-    both = pixels(downloaded(page, "Download the picture", tmp_path)) - pixels(pair)
-    assert both[:, :512].any() and (both[:, 512:] == change[:, 512:]).all()
-    page.get_by_role("radio", name="2").click()
-    expect(page.get_by_label("number input for smile")).to_have_value("2")
+    assert other.locator("img[src]").count() == 0
+    drop(other, "photo", photos["hopper"])
+    slide(other, "smile", 2)
+    assert abs(shown(other) - shown(other, BEFORE)).max() > 40
+    assert (pixels(downloaded(other, "picture", tmp_path)) != pixels(photos["hopper"])).any()
+    downloaded(other, "code", tmp_path)
+
+    choose(refiner, "Face 1"), slide(refiner, "glasses", 3)
+    choose(refiner, "Face 2"), slide(refiner, "smile", 2)
+    expect(refiner.locator("#preview")).to_have_attribute("aria-busy", "false")
+    assert abs(shown(refiner, AFTER, False) - shown(refiner, BEFORE, False)).max() > 40
+    # The download needs the refinement, and says that it waits.
+    with refiner.expect_download(timeout=60_000) as download:
+        button(refiner, "Download the picture").click()
+        in_sight(refiner.get_by_role("status").filter(has_text="Preparing pair-edited.png"))
+        ended.set()
+    download.value.save_as(result := tmp_path / "pair-edited.png")
+
+    settle(refiner)
+    for face, strengths in ((2, ("0", "2")), (1, ("3", "0"))):
+        choose(refiner, f"Face {face}")
+        assert tuple(box(refiner, x).input_value() for x in ("glasses", "smile")) == strengths
+    pipe, original = latentia.Pipeline.load("faces64"), pixels(photos["pair"])
+    first = pixels(pipe.edit(photos["pair"], {"glasses": 3}, face=1)) - original
+    second = pixels(pipe.edit(photos["pair"], {"smile": 2}, face=2)) - original
+    assert first.any() and second.any() and (pixels(result) == original + first + second).all()
 
 
-def test_bad_uploads_get_a_message_and_the_editor_carries_on(editor, visit, photos, tmp_path):
-    page = visit(editor.url)
-    alert = page.locator("#edit-notice").get_by_role("alert")
-    slide(page, "age", 1)
-    expect(alert).to_contain_text("Drop a photo first")
-    (tmp_path / "cut.png").write_bytes(photos[0].read_bytes()[:5000])
+def test_already_cropped_keeps_the_photo_on_screen_and_its_edits(
+    editor, visit, photos, walls, tmp_path
+):
+    page = visit(editor)
+    alert, cropped = page.get_by_role("alert"), page.get_by_label("Already cropped", exact=True)
+    drop(page, "photo", photos["hopper"])
+    slide(page, "smile", 2)
+    edited = shown(page)
+    (tmp_path / "cut.png").write_bytes(photos["hopper"].read_bytes()[:5000])
     drop(page, "photo", tmp_path / "cut.png")
     expect(alert).to_contain_text("cut.png could not be read")
-    assert str(editor.folder) not in alert.inner_text()
-    picture().save(tmp_path / "wall.jpg")
-    drop(page, "photo", tmp_path / "wall.jpg")
-    expect(alert).to_contain_text("No face was found in wall.jpg")
-    with changing(page, AFTER):
-        page.get_by_label("Already cropped", exact=True).check()
+    drop(page, "photo", walls[0])
+    expect(alert).to_contain_text("No face was found in wall.png")
+    assert (shown(page) == edited).all()
+
+    cropped.check()
+    expect(box(page, "smile")).to_have_value("2")
+    wanted = typed(tmp_path, photos["hopper"], "--aligned", "--by", "smile=2")
+    assert (shown(page) == pixels(wanted)).all()
+    assert downloaded(page, "picture", tmp_path).read_bytes() == wanted.read_bytes()
+    cropped.uncheck()
+    assert (shown(page) == edited).all()
+
+    button(page, "Take it as already cropped").click()
     assert shown(page).shape == (64, 64, 3)
-    expect(alert).to_have_count(0)
-    assert editor.temporary_files() == []
+    expect(cropped).to_be_checked(), expect(alert).to_have_count(0)
+    assert downloaded(page, "picture", tmp_path).name == "wall-edited.png"
 
 
-def test_two_visitors_keep_their_own_photos_until_they_leave(editor, visit, photos):
-    pages = [visit(editor.url), visit(editor.url)]
-    for page, photo in zip(pages, photos, strict=True):
-        with changing(page, AFTER):
-            drop(page, "photo", photo)
-    first, second = map(shown, pages)
-    with changing(pages[0], AFTER):
-        slide(pages[0], "smile", 1)
-    assert first.shape != second.shape and shown(pages[0]).shape == first.shape
-    assert (shown(pages[1]) == second).all()
-    assert visit(editor.url).locator("#view img").count() == 0
+def test_a_refused_edit_is_neither_shown_nor_downloaded(editor, visit, photos, monkeypatch):
+    def refuse(*_):
+        raise CannotEdit("it is in profile")
 
-    left = pages[0].locator(AFTER).evaluate("x => x.src")
-    pages[0].close()
-    wait_until(lambda: not pages[1].request.get(left).ok)
+    page = visit(editor)
+    drop(page, "photo", photos["hopper"])
+    slide(page, "smile", 1)
+    allowed = shown(page)
+    with monkeypatch.context() as patch:
+        patch.setattr(FaceEdit, "_changes", refuse)
+        slide(page, "pose", 2)
+        expect(page.get_by_role("alert")).to_contain_text("cannot take this edit: it is in profile")
+        expect(page.locator(AFTER)).to_be_hidden()
+        button(page, "Download the picture").click()
+        in_sight(page.get_by_role("alert").filter(has_text="hopper-edited.png was not downloaded"))
+    button(page, "Undo").click()
+    assert (shown(page) == allowed).all()
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_exploring_ends_in_a_saved_direction(editor, visit, photos, tmp_path):
-    page = visit(editor.url)
-    page.get_by_role("tab", name="Explore").click()
-    with changing(page, "#samples img"):
-        page.get_by_role("button", name="Draw samples").click()
-    run("sample", "--count", 1, "--truncation", 0.8, "--out", tmp_path)
-    grid = pixels(downloaded(page, "Download the samples", tmp_path))
-    assert abs(grid[4:68, 4:68] - pixels(tmp_path / "seed0-00000.png")).max() <= 1
+def test_a_group_stays_in_sight_on_a_laptop_and_a_phone(editor, visit, photos, hold, monkeypatch):
+    monkeypatch.setattr("latentia.editor.editing.SWEEP_FRAMES", 2)
+    page, (_, ended) = visit(editor), hold(PhotoEdit, "sweep")
+    drop(page, "photo", photos["pair"])
+    expect(page.get_by_role("radio", name="Face 2")).to_be_checked()
+    for strength, (width, height) in enumerate([(1280, 800), (360, 640)], 1):
+        page.set_viewport_size({"width": width, "height": height})
+        slide(page, "smile", strength)
+        stage = page.locator(AFTER), *page.locator("#faces label").all()
+        settle(page)
+        for control in (slider(page, "smile"), slider(page, "hair_color"), button(page, "Refine")):
+            control.focus()
+            in_sight(control, *stage)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        ended.clear()
+        button(page, "Sweep this edit").click()
+        in_sight(page.get_by_role("status").filter(has_text="Drawing the sweep"), *stage)
+        ended.set()
+        in_sight(page.get_by_alt_text("The strip").first, *stage)
+        # Its picture is the face's button, and a sweep belongs to one face.
+        page.locator("#faces img").first.click(force=True)
+        expect(page.get_by_role("radio", name="Face 1")).to_be_checked()
+        expect(button(page, "Download the strip")).to_be_hidden()
+        choose(page, "Face 2")
 
-    for name, photo in zip(("first", "second"), photos, strict=True):
-        with changing(page, "#ends img"):
-            drop(page, name, photo)
-    for tab, place, label, value, end in (
-        ("Blend", "Blend", "From the first to the second", 1, "Second"),
-        (
-            "Mix styles",
-            "Mix",
-            "Coarse layers from the first; the rest are the second's",
-            10,
-            "First",
-        ),
-    ):
-        middle, other = (f"#{place.lower()} img[alt={x}]" for x in (place, end))
-        with changing(page, middle):
-            page.get_by_role("tab", name=tab).click()
-        assert abs(shown(page, middle) - shown(page, other)).mean() > 1
-        slide(page, label, value)
-        wait_until(lambda a=middle, b=other: abs(shown(page, a) - shown(page, b)).max() <= 1)
 
-    with changing(page, "#component img"):
-        page.get_by_role("tab", name="Components").click()
-    with changing(page, "#component img"):
-        slide(page, "Component", 3)
-    page.get_by_label("Name", exact=True).fill("light")
-    for answer in ("Saved light in faces64-directions.safetensors", "called light already"):
-        page.get_by_role("button", name="Save as a direction").click()
-        expect(page.locator("#explore-notice")).to_contain_text(answer)
-    run("directions", "pca", "--count", 4, "--out", tmp_path / "pca.safetensors")
-    saved = latentia.load(editor.folder / "faces64-directions.safetensors").directions
-    assert list(saved) == ["smile", "age", "glasses", "pose", "beard", "hair_color", "light"]
-    typed = latentia.load(tmp_path / "pca.safetensors").directions["pc3"]
-    torch.testing.assert_close(saved["light"], typed, atol=1e-3, rtol=0)
+def test_the_comparison_zooms_to_the_downloads_own_pixels(editor, visit, photos, tmp_path):
+    page = visit(editor, (800, 400))
+    drop(page, "photo", photos["collins"])
+    slide(page, "smile", 2)
+    result = pixels(downloaded(page, "picture", tmp_path))
+    button(page, "Compare at full size").click()
+    before, after = (f"[alt='The whole photo {x}']" for x in ("before", "after"))
+    assert (shown(page, before) == pixels(photos["collins"])).all()
+    assert (shown(page, after) == result).all()
+    in_sight(page.locator(before), page.locator(after))
+    page.get_by_label("Full size", exact=True).check()
+    assert page.locator(after).bounding_box()["width"] == 512
+    panes = page.locator(".pane")
+    panes.first.evaluate("pane => pane.scrollTo(30, 90)")
+    expect(panes.last).to_have_js_property("scrollTop", 90)
+    page.keyboard.press("Escape")
+    expect(button(page, "Compare at full size")).to_be_focused()
 
-    page.get_by_role("tab", name="Edit").click()
-    with changing(page, AFTER):
-        drop(page, "photo", photos[0])
-    before = shown(page)
-    with changing(page, AFTER):
-        slide(page, "light", 3)
-    assert abs(shown(page) - before).max() > 10
+
+def test_a_download_keeps_transparency_and_time_but_no_place(editor, visit, photos, tmp_path):
+    exif, image = Image.Exif(), Image.open(photos["hopper"]).convert("RGBA")
+    exif.get_ifd(EXIF)[TAKEN] = "2019:07:04 12:30:00"
+    exif.get_ifd(GPS)[2] = (52.0, 31.0, 0.0)
+    row = np.linspace(-64, 640, image.width).clip(0, 255).astype(np.uint8)
+    image.putalpha(Image.fromarray(np.tile(row, (image.height, 1))))
+    image.save(tmp_path / "a.png", exif=exif.tobytes())
+    page = visit(editor)
+    drop(page, "photo", tmp_path / "a.png")
+    for cropped in (False, True):
+        page.get_by_label("Already cropped", exact=True).set_checked(cropped)
+        with Image.open(downloaded(page, "picture", tmp_path)) as result:
+            assert result.getchannel("A").getextrema() == (0, 255)
+            assert result.getexif().get_ifd(EXIF) == {TAKEN: "2019:07:04 12:30:00"}
+            assert GPS not in result.getexif()
+
+
+def test_explored_photos_follow_already_cropped(editor, visit, photos, tmp_path):
+    page, photo = visit(editor), photos["hopper"]
+    choose(page, "Explore"), choose(page, "Blend")
+    drop(page, "first", photo)
+    pipe = latentia.Pipeline.load("faces64")
+    for cropped in (False, True):
+        page.get_by_label("These are already cropped").set_checked(cropped)
+        (wanted,) = pipe.decode(pipe.encode(photo, aligned=cropped))
+        assert abs(shown(page, "#blend [alt=First]") - pixels(wanted)).max() <= 1

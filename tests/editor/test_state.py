@@ -1,66 +1,127 @@
-"""What the editor does, on every kind of model, and `sweep`."""
+"""The editor on every kind of model, where it saves directions, and `sweep`."""
+
+from pathlib import Path
 
 import pytest
 import torch
+from browsing import button, choose, downloaded, drop, editor_of, expect, shown, slide
 from PIL import Image
 from support import fill, picture, pixels, run, tiny_autoencoder, tiny_first_stage, tiny_model
 
 import latentia
-from latentia.api import explore
 from latentia.core.errors import LatentiaError
+from latentia.core.reporter import Recorder, Reporter
 from latentia.editor.state import EditorState
-from latentia.io.images.read import Photo
+
+
+def without_directions(model):
+    model.directions = {}
+    return model
+
 
 MODELS = {
     "fse": tiny_model,
-    "generator": lambda: tiny_model().generator,
+    "generator": lambda: without_directions(tiny_model().generator),
     "vae": lambda: tiny_autoencoder("vae"),
     "vqvae2": lambda: tiny_autoencoder("vqvae2"),
     "diffusion": tiny_first_stage,
-    "first stage": lambda: tiny_first_stage().sharing({"denoiser": None}),
+    "first stage": lambda: without_directions(tiny_first_stage().sharing({"denoiser": None})),
 }
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_every_model_is_edited_blended_and_given_a_page(kind, tmp_path):
-    from latentia.editor.page import editor_page
-    from latentia.editor.sessions import Sessions
+def test_every_model_is_edited_and_blended(kind, visit, walls, tmp_path):
+    latentia.save_model(MODELS[kind](), file := tmp_path / "m.safetensors")
+    pipe = latentia.Pipeline.load(file)
+    by, model = {name: 4 for name in [*pipe.directions][:1]}, pipe.model
+    assert bool(by) == (kind != "first stage")
+    with editor_of(file, tmp_path / "m.directions") as server:
+        page = visit(server)
+        drop(page, "photo", walls[0])
+        for name in by:
+            slide(page, name, 4)
+        for aligned in (None, True):
+            page.get_by_label("Already cropped", exact=True).set_checked(bool(aligned))
+            assert (shown(page) == pixels(pipe.edit(walls[0], by, aligned=aligned))).all()
+        assert (pixels(downloaded(page, "picture", tmp_path)) == shown(page)).all()
+        assert button(page, "Refine").is_visible() != bool(model.unrefinable)
 
-    latentia.save_model(MODELS[kind](), tmp_path / "m.safetensors")
-    state = EditorState([str(tmp_path / "m.safetensors")], "cpu", tmp_path / "more.safetensors")
-    model, edit = state.model, state.open(Photo(picture()), "a", cropped=True)
-    plain = pixels(edit.preview(0))
-    state.pipe.codec.encode = None
-    edit.move(0, state.offset([4]))
-    assert (pixels(edit.result().image) != plain).any() == (kind != "first stage")
-    if model.can_sample:
-        (sample,) = explore.sample_codes(model, 0, 1)
-        frames = [*explore.blended(model, [edit.code(0), sample], 2)]
-        assert abs(pixels(frames[2]) - pixels(explore.render(model, sample))).max() <= 1
-        assert state.component(0, "").shape == model.latent_shape
-    labels = {getattr(x, "label", None) for x in editor_page(state, Sessions()).blocks.values()}
-    assert ("Mix styles" in labels, "Sample" in labels) == (model.layered, model.can_sample)
+        choose(page, "Explore"), choose(page, "Blend")
+        offered = [page.get_by_role("radio", name=x).is_visible() for x in ("Mix styles", "Sample")]
+        assert offered == [model.layered, model.can_sample]
+        drop(page, "second", walls[1])
+        if not model.can_sample:
+            expect(page.get_by_role("alert")).to_have_text("Drop a first and a second photo.")
+        drop(page, "first", walls[0])
+        slide(page, "From the first to the second", 1)
+        assert abs(shown(page, "[alt=Blend]") - shown(page, "#blend [alt=Second]")).max() <= 1
 
 
-def test_saved_directions_outlast_a_restart_and_spare_other_models(model_file, tmp_path):
-    out = tmp_path / "more.safetensors"
+def started(model, out=None, reporter=None, **options):
+    return EditorState([str(model)], reporter or Reporter(), "cpu", out and Path(out), **options)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir(), monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "work"
+
+
+@pytest.mark.parametrize("out", [None, "more.directions", "more.safetensors"])
+def test_saved_directions_come_back_from_one_file(model_file, folder, out):
+    beside = started(model_file, out)
     for name in ("one", "two"):
-        state = EditorState([str(model_file)], "cpu", out)
+        state = started(model_file, out)
         state.save_direction(name, state.component(1, "0-1"))
-    saved = latentia.load(out).directions
-    assert list(saved) == ["wobble", "one", "two"] and not saved["two"][2:].any()
-    latentia.save_model(tiny_model(1), out)
+    # An editor that was started earlier loses nothing of theirs.
+    beside.save_direction("three", beside.component(2, ""))
+    (file,) = folder.iterdir()
+    assert file.name == (out or "tiny.directions")
+    saved = started(model_file, out).directions
+    assert list(saved) == ["wobble", "one", "two", "three"] and not saved["two"][2:].any()
+    if file.suffix == ".safetensors":
+        assert list(latentia.load(file).directions) == list(saved)
+    else:
+        assert list(started(model_file, "x.directions", directions=[file]).directions) == [*saved]
+
+
+def test_a_direction_that_could_not_be_saved_gets_no_slider(model_file, folder):
+    state = started(model_file, "more.safetensors")
+    latentia.save_model(tiny_model(1), "more.safetensors")
     with pytest.raises(LatentiaError, match="another model"):
-        state.save_direction("three", torch.ones(state.model.latent_shape))
-    assert "three" not in state.directions
+        state.save_direction("one", torch.ones(state.model.latent_shape))
+    assert list(state.directions) == list(state.model.directions) == ["wobble"]
+    for out in ("more.safetensors", model_file):
+        with pytest.raises(LatentiaError):
+            started(model_file, out)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_an_earlier_versions_copy_is_picked_up_if_it_is_this_models(model_file, folder, seed):
+    copy, reporter = tiny_model(seed), Recorder()
+    copy.directions["light"] = torch.ones(copy.latent_shape)
+    latentia.save_model(copy, "tiny-directions.safetensors")
+    assert ("light" in started(model_file, reporter=reporter).directions) == (seed == 0)
+    assert "tiny-directions.safetensors" in reporter.notes[0]
+
+
+def test_models_of_one_name_keep_their_own_directions_and_components(folder):
+    files = [folder / run / "model.safetensors" for run in "ab"]
+    for seed, file in enumerate(files):
+        latentia.save_model(without_directions(tiny_model(seed)), file)
+        state = started(file)
+        state.save_direction(file.parent.name, state.component(11, ""))
+    for file in files:
+        assert [*started(file).directions] == [*(f"pc{n}" for n in range(10)), file.parent.name]
 
 
 def test_a_strip_runs_from_the_opposite_edit_to_the_edit(model_file, tmp_path):
     photo, model = fill(tmp_path / "in", 1) / "000.jpg", ("--model", model_file)
+    model += ("--aligned",)
     run("sweep", photo, "--by", "wobble=2", "--frames", 3, "--out", tmp_path / "s.png", *model)
     strip = pixels(tmp_path / "s.png")
     for n, strength in enumerate((-2, 0, 2)):
-        run("edit", photo, "--aligned", "--by", f"wobble={strength}", "--out", tmp_path, *model)
+        run("edit", photo, "--by", f"wobble={strength}", "--out", tmp_path, *model)
         assert (strip[4:20, 4 + 20 * n : 20 + 20 * n] == pixels(tmp_path / "000.png")).all()
 
 

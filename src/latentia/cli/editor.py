@@ -8,9 +8,10 @@ from typer import Argument, Option, Typer, echo
 
 import latentia
 from latentia.api.progress import printable
-from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Model
+from latentia.cli.options import DEFAULT_MODEL, AsJson, Device, Directions, Model
 from latentia.cli.terminal import terminal
 from latentia.core.errors import LatentiaError
+from latentia.core.extras import needs_extra
 
 app = Typer()
 
@@ -28,8 +29,12 @@ def serve(
     ] = None,
     out: Annotated[
         Path | None,
-        Option(help="The model file for saved directions; by default NAME-directions.safetensors."),
+        Option(
+            help="Where directions are saved, and read at the next start: a .directions file, "
+            "by default named after the model, or a .safetensors copy of the model."
+        ),
     ] = None,
+    directions: Directions = None,
     study: Annotated[
         tuple[Path, Path] | None,
         Option(metavar="FIRST SECOND", help="Hold a preference study of two folders instead."),
@@ -39,9 +44,10 @@ def serve(
     device: Device = "auto",
 ) -> None:
     """Open the web editor, or a preference study."""
-    from latentia.editor.server import serving
-
     with terminal() as reporter:
+        with needs_extra("editor"):
+            from latentia.editor.server import serving
+
         if question and not study:
             raise LatentiaError("--question is for a study. Give its folders with --study.")
         with serving(host, port, reporter, token) as server:
@@ -54,7 +60,8 @@ def serve(
                 from latentia.editor.page import editor_page
                 from latentia.editor.state import EditorState
 
-                server.run(editor_page(EditorState(model, device, out), server.sessions))
+                state = EditorState(model, reporter, device, out, directions or ())
+                server.run(editor_page(state))
 
 
 @app.command("votes")

@@ -1,135 +1,116 @@
-"""The Edit tab."""
+"""What the Edit tab shows and downloads."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Annotated, Literal
 
-import gradio as gr
-from markupsafe import Markup
+from pydantic import Field, NonNegativeInt
+from starlette.responses import Response
+from starlette.routing import Route
 
 from latentia.api.codes import Codes
 from latentia.api.photo import PhotoEdit
-from latentia.api.pipeline import Pipeline
+from latentia.core.edits import STRONGEST
 from latentia.core.errors import LatentiaError
-from latentia.editor import markup
-from latentia.editor.panel import Changes, Panel, display, drop_zone
-from latentia.editor.sessions import Session, Sessions
+from latentia.editor.photos import Photos
 from latentia.editor.state import EditorState
-from latentia.editor.uploads import take
+from latentia.editor.web import Query, bare, embedded, route, saved, sweep_files
 
-REACH = 4
 SWEEP_FRAMES = 9
-# Hidden until a direction is saved.
-_SPARE_SLIDERS = 12
+Strength = Annotated[float, Field(ge=-STRONGEST, le=STRONGEST)]
 
 
-class EditTab:
-    def __init__(self, state: EditorState, sessions: Sessions) -> None:
-        self.state = state
-        names = [*state.directions, *[""] * _SPARE_SLIDERS]
-        with gr.Row():
-            with gr.Column(scale=1):
-                upload = drop_zone("Photo", "photo")
-                cropped = gr.Checkbox(not state.for_faces, label="Already cropped")
-                self.face = gr.Radio([], label="Face", visible=False)
-                self.sliders = [
-                    gr.Slider(-REACH, REACH, 0, step=0.1, label=name, visible=bool(name))
-                    for name in names
-                ]
-            with gr.Column(scale=2):
-                panel = Panel("edit", sessions)
-                self.faces = display("faces")
-                self.view = display("view", markup.message("Drop a photo to begin."))
-                with gr.Row():
-                    reset, sweep = map(gr.Button, ("Reset", "Sweep this edit"))
-                with gr.Row(equal_height=True):
-                    steps = gr.Slider(1, 20, 5, step=1, label="Refinement steps")
-                    refine = gr.Button("Refine")
-                self.sweep = display("edit-sweep")
-        everything = [self.view, self.faces, self.face, self.sweep, *self.sliders]
-        panel.on([upload.upload], self._upload, [upload, cropped], everything, after={upload: None})
-        panel.on([cropped.input], self._open, [cropped], everything)
-        panel.on([self.face.input], self._choose, [self.face], everything)
-        panel.on(
-            [x.change for x in self.sliders], self._move, self.sliders, [self.view], quick=True
-        )
-        panel.on([reset.click], lambda _: self._set([]), [], self.sliders, quick=True)
-        panel.on([refine.click], self._refine, [steps], [self.view])
-        panel.on([sweep.click], self._sweep, [], [self.sweep])
+class Edit(Query):
+    """A photo's settings, which are those of `latentia edit`.
 
-    def labelled(self) -> Changes:
-        """A slider for each direction, those saved since the start included."""
-        pairs = zip(self.sliders, self.state.directions, strict=False)
-        return {slider: gr.update(label=name, visible=True) for slider, name in pairs}
+    Attributes:
+        face: The chosen one, from 0. Where no faces are aligned, its edit is the picture's.
+        by: The strengths of each face.
+    """
 
-    def _set(self, strengths: Sequence[float]) -> Changes:
-        return dict(zip(self.sliders, [*strengths, *[0] * len(self.sliders)], strict=False))
+    photo: str
+    aligned: bool | None = None
+    refine: int = Field(0, ge=0, le=20)
+    face: NonNegativeInt = 0
+    by: dict[NonNegativeInt, dict[str, Strength]] = {}
+    format: Literal["png", "jpg", "webp"] = "png"
 
-    def _upload(self, session: Session, upload: str | None, cropped: bool) -> Changes:
-        if upload:
-            session.upload = take(upload)
-        return self._open(session, cropped)
 
-    def _open(self, session: Session, cropped: bool) -> Changes:
-        if not session.upload:
-            return {}
-        session.edit = edit = self.state.open(*session.upload, cropped)
-        session.name, session.strengths = session.upload[1], {}
-        several = edit.frames if edit.frames[1:] else []
-        numbers = [str(n + 1) for n in range(len(several))]
-        faces = (
-            markup.picture(session, f"face-{n}", edit.thumbnail(int(n) - 1, 96), n) for n in numbers
-        )
-        chosen = str(edit.chosen + 1) if several else None
-        return self._set([]) | {
-            self.faces: markup.row(*faces, kind="faces"),
-            self.face: gr.update(choices=numbers, value=chosen, visible=bool(several)),
-            self.view: self._view(session),
-            self.sweep: "",
-        }
+class Editing:
+    def __init__(self, state: EditorState, photos: Photos) -> None:
+        self.state, self.photos, self._refining = state, photos, Lock()
 
-    def _choose(self, session: Session, number: str) -> Changes:
-        _edit_of(session).chosen = int(number) - 1
-        return self._set(session.strengths.get(int(number) - 1, [])) | {
-            self.view: self._view(session)
-        }
+    def routes(self) -> list[Route]:
+        shown = self.faces, self.before, self.after, self.original, self.result, self.sweep
+        answers = *shown, self.refinement, self.picture, self.code
+        return [route(f"/edit/{answer.__name__}", Edit, answer) for answer in answers]
 
-    def _move(self, session: Session, *strengths: float | None) -> Changes:
-        if not (session.edit or any(strengths)):
-            return {}
-        edit = _edit_of(session)
-        session.strengths[edit.chosen] = known = [x or 0 for x in strengths]
-        edit.move(edit.chosen, self.state.offset(known))
-        return {self.view: self._view(session)}
+    def faces(self, query: Edit) -> list[dict[str, object]]:
+        """Each one's thumbnail, and its centre in shares of the photo's width and height."""
+        with self._edit(query) as (edit, _):
+            return [
+                {
+                    "thumbnail": embedded(bare(edit.thumbnail(face, 96))),
+                    "centre": (frame.centre / edit.photo.image.size).tolist(),
+                }
+                for face, frame in enumerate(edit.frames)
+            ]
 
-    def _refine(self, session: Session, steps: float) -> Changes:
-        refining = Pipeline(self.state.model, refine=int(steps)).codec
-        _edit_of(session).encode(_edit_of(session).chosen, refining)
-        painted = _edit_of(session).frames and self.state.model.painter
-        caption = "After; a painter's picture stays, and only the code is refined"
-        return {self.view: self._view(session, caption if painted else "After, refined")}
+    def before(self, query: Edit) -> Response:
+        with self._edit(query) as (edit, face):
+            return bare(edit.before(face))
 
-    def _sweep(self, session: Session) -> Changes:
-        edit = _edit_of(session)
-        if not any(session.strengths.get(edit.chosen, [])):
+    def after(self, query: Edit) -> Response:
+        with self._edit(query) as (edit, face):
+            return bare(edit.preview(face))
+
+    def original(self, query: Edit) -> Response:
+        """What `result` is compared with."""
+        with self._edit(query) as (edit, _):
+            original = edit.original()
+        return bare(original.to_srgb(original.image))
+
+    def result(self, query: Edit) -> Response:
+        """The pixels of `picture`, for the screen."""
+        with self._edit(query) as (edit, _):
+            result = edit.result()
+        return bare(result.to_srgb(result.image))
+
+    def sweep(self, query: Edit) -> dict[str, str]:
+        if not any(query.by.get(query.face, {}).values()):
             raise LatentiaError("Move a slider first. A sweep runs from its opposite to the edit.")
-        frames = edit.sweep(edit.chosen, SWEEP_FRAMES)
-        return {self.sweep: markup.sweep_view(session, "sweep", frames, "edited")}
+        with self._edit(query) as (edit, face):
+            return sweep_files(edit.sweep(face, SWEEP_FRAMES), "edited")
 
-    def _view(self, session: Session, caption: str = "After") -> Markup:
-        edit, name, model = _edit_of(session), session.name, self.state.model
-        stem, face = Path(name).stem, edit.chosen
-        codes = Codes([edit.code(face)], [name], model)
-        return markup.row(
-            markup.picture(session, "before", edit.before(face), "Before"),
-            markup.picture(session, "after", edit.preview(face), caption),
-        ) + markup.row(
-            markup.download(session, "Download the picture", f"{stem}-edited.png", edit.save),
-            markup.download(session, "Download the code", f"{stem}.safetensors", codes.save),
-            kind="links",
-        )
+    def refinement(self, query: Edit) -> bool:
+        """Answers once the face's code is refined. These take turns, as each needs much memory."""
+        with self._refining, self._edit(query) as (edit, face):
+            edit.code(face)
+        return True
 
+    def picture(self, query: Edit) -> Response:
+        digests = [self.photos[query.photo].digest]
+        with self._edit(query) as (edit, _):
+            return saved(f".{query.format}", lambda path: edit.save(path, digests))
 
-def _edit_of(session: Session) -> PhotoEdit:
-    if not session.edit:
-        raise LatentiaError("Drop a photo first. The editor forgets it when the page disconnects.")
-    return session.edit
+    def code(self, query: Edit) -> Response:
+        name = self.photos[query.photo].name
+        with self._edit(query) as (edit, face):
+            return saved(".safetensors", Codes([edit.code(face)], [name], self.state.model).save)
+
+    @contextmanager
+    def _edit(self, query: Edit) -> Iterator[tuple[PhotoEdit, int]]:
+        """The photo with exactly the query's edits, whatever came before, and the chosen face."""
+        opened = self.photos[query.photo].opened(query.aligned, query.refine)
+        with opened as edit:
+            face, by = query.face, query.by
+            if not edit.aligns:
+                face, by = 0, {0: by.get(face, {})}
+            elif (last := max([face, *by])) >= len(edit.frames):
+                raise LatentiaError(f"The photo has no face {last + 1}. Drop it again.")
+            for each in sorted(by.keys() | opened.strengths.keys()):
+                if (strengths := by.get(each, {})) != opened.strengths.get(each, {}):
+                    edit.move(each, self.state.offset(strengths), strengths)
+                    opened.strengths[each] = strengths
+            yield edit, face

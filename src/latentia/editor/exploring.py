@@ -1,163 +1,102 @@
-"""The Explore tab."""
+"""What the Explore tab shows and downloads."""
 
-from functools import partial
+from functools import lru_cache, partial
 
-import gradio as gr
+from PIL import Image
+from pydantic import Field, NonNegativeInt
+from starlette.responses import Response
+from starlette.routing import Route
 
 from latentia.api import explore
-from latentia.api.pictures import save_png, sheet
+from latentia.api.pictures import Origin, save_png, sheet
 from latentia.core.codec import Code
 from latentia.core.errors import LatentiaError
-from latentia.editor import markup
-from latentia.editor.editing import REACH, SWEEP_FRAMES, EditTab
-from latentia.editor.panel import Changes, Panel, display, drop_zone
-from latentia.editor.sessions import Session, Sessions
-from latentia.editor.state import COMPONENTS, EditorState
-from latentia.editor.uploads import take
+from latentia.editor.editing import SWEEP_FRAMES, Strength
+from latentia.editor.photos import Photos
+from latentia.editor.state import EditorState
+from latentia.editor.web import Query, route, saved, sweep_files
 
-_SAMPLES = 8
+_SAMPLES, _COMPONENT_FRAMES = 8, 7
 
 
-class ExploreTab:
-    """Blends, mixes and components work on two photos, for which samples stand in at first."""
+class Explore(Query):
+    """The settings of the tab. The seed's first two samples stand in for missing photos."""
 
-    def __init__(self, state: EditorState, sessions: Sessions, edit: EditTab) -> None:
-        self.state, self.model, self.edit = state, state.model, edit
-        with gr.Row():
-            with gr.Column(scale=1):
-                uploads = [drop_zone(f"{x} photo", x.lower()) for x in ("First", "Second")]
-                cropped = gr.Checkbox(not state.for_faces, label="These are already cropped")
-                self.seed = gr.Number(
-                    0,
-                    label="Seed",
-                    minimum=0,
-                    maximum=2**32 - 1,
-                    precision=0,
-                    visible=self.model.can_sample,
-                )
-            with gr.Column(scale=2):
-                self.panel = Panel("explore", sessions)
-                self.ends = display("ends")
-                if self.model.can_sample:
-                    self._sampling()
-                self._blending()
-                if self.model.layered:
-                    self._mixing()
-                if self.model.can_sample:
-                    self._browsing()
-        for end, upload in enumerate(uploads):
-            work = partial(self._upload, end)
-            inputs = [upload, cropped]
-            self.panel.on([upload.upload], work, inputs, [self.ends], after={upload: None})
+    first: str | None = None
+    second: str | None = None
+    aligned: bool | None = None
+    seed: int = Field(0, ge=0, lt=2**32)
+    variety: float = Field(0.8, ge=0, le=1.5)
+    share: float = Field(0.5, ge=0, le=1)
+    row: NonNegativeInt = 0
+    component: NonNegativeInt = 0
+    strength: Strength = 2
+    layers: str = ""
+    name: str = Field("", max_length=100)
 
-    def _upload(self, end: int, session: Session, upload: str | None, cropped: bool) -> Changes:
-        if upload:
-            session.ends[end] = self.state.code_of(*take(upload), cropped)
-        pictures = (
-            markup.picture(
-                session, f"end-{n}", explore.render(self.model, code), ("First", "Second")[n]
-            )
-            for n, code in sorted(session.ends.items())
-        )
-        return {self.ends: markup.row(*pictures, kind="faces")}
 
-    def _pair(self, session: Session, seed: int | None) -> list[Code]:
-        if len(session.ends) == 2:
-            return [session.ends[0], session.ends[1]]
+class Exploring:
+    def __init__(self, state: EditorState, photos: Photos) -> None:
+        self.state, self.model, self.photos = state, state.model, photos
+        self._stand_ins = lru_cache(8)(partial(explore.sample_codes, self.model, count=2))
+
+    def routes(self) -> list[Route]:
+        answers = [self.first, self.second, self.blend, self.blend_sweep]
+        answers += [self.mix] if self.model.layered else []
+        answers += [self.samples, self.component] if self.model.can_sample else []
+        routes = [route(f"/explore/{answer.__name__}", Explore, answer) for answer in answers]
+        return [*routes, route("/explore/direction", Explore, self.save_direction, "POST")]
+
+    def samples(self, query: Explore) -> object:
+        codes = explore.sample_codes(self.model, query.seed, _SAMPLES, query.variety)
+        images = [explore.render(self.model, code) for code in codes]
+        return _png(sheet([images[: _SAMPLES // 2], images[_SAMPLES // 2 :]]), "generated")
+
+    def first(self, query: Explore) -> object:
+        return self._drawn(query, self._end(query, 0))
+
+    def second(self, query: Explore) -> object:
+        return self._drawn(query, self._end(query, 1))
+
+    def blend(self, query: Explore) -> object:
+        return self._drawn(query, self._end(query, 0).towards(self._end(query, 1), query.share))
+
+    def mix(self, query: Explore) -> object:
+        code = explore.mixed(self._end(query, 0), self._end(query, 1), query.row)
+        return self._drawn(query, code)
+
+    def blend_sweep(self, query: Explore) -> object:
+        ends = [self._end(query, 0), self._end(query, 1)]
+        return sweep_files([*explore.blended(self.model, ends, SWEEP_FRAMES - 1)], _origin(query))
+
+    def component(self, query: Explore) -> object:
+        offset = query.strength * self.state.component(query.component, query.layers)
+        frames = explore.swept(self.model, self._end(query, 0), offset, _COMPONENT_FRAMES)
+        return sweep_files(frames, _origin(query))
+
+    def save_direction(self, query: Explore) -> str:
+        name, out = query.name.strip(), self.state.out
+        try:
+            self.state.save_direction(name, self.state.component(query.component, query.layers))
+        except OSError as error:
+            raise LatentiaError(f"{out.name} could not be written: {error.strerror}.") from error
+        return f"Saved {name} in {out.name}. It is now a slider under Edit."
+
+    def _end(self, query: Explore, end: int) -> Code:
+        if key := (query.first, query.second)[end]:
+            with self.photos[key].opened(query.aligned, 0) as edit:
+                return edit.code(edit.chosen)
         if not self.model.can_sample:
             raise LatentiaError("Drop a first and a second photo.")
-        if session.samples[0] != seed:
-            session.samples = seed, explore.sample_codes(self.model, seed or 0, 2)
-        return [session.ends.get(n, code) for n, code in enumerate(session.samples[1])]
+        return self._stand_ins(query.seed)[end]
 
-    def _between(self, session: Session, place: str, pair: list[Code], code: Code) -> str:
-        codes = {"First": pair[0], place.title(): code, "Second": pair[1]}
-        images = {caption: explore.render(self.model, x) for caption, x in codes.items()}
-        return markup.row(
-            *(markup.picture(session, f"{place}-{x}", image, x) for x, image in images.items())
-        ) + markup.download(
-            session,
-            f"Download the {place}",
-            f"{place}.png",
-            partial(save_png, images[place.title()], origin="edited"),
-        )
+    def _drawn(self, query: Explore, code: Code) -> Response:
+        return _png(explore.render(self.model, code), _origin(query))
 
-    def _sampling(self) -> None:
-        with gr.Tab("Sample"):
-            truncation = gr.Slider(0, 1.5, 0.8, step=0.05, label="Variety")
-            button, view = gr.Button("Draw samples"), display("samples")
 
-        def sample(session: Session, seed: int | None, truncation: float) -> Changes:
-            codes = explore.sample_codes(self.model, seed or 0, _SAMPLES, truncation)
-            images = [explore.render(self.model, code) for code in codes]
-            grid = sheet([images[: _SAMPLES // 2], images[_SAMPLES // 2 :]])
-            save = partial(save_png, grid, origin="generated")
-            link = markup.download(session, "Download the samples", f"seed{seed or 0}.png", save)
-            shown = markup.picture(session, "samples", grid, f"Seed {seed or 0}")
-            return {view: markup.row(shown) + link}
+def _origin(query: Explore) -> Origin:
+    return "edited" if query.first or query.second else "generated"
 
-        events = [button.click, truncation.release, self.seed.submit]
-        self.panel.on(events, sample, [self.seed, truncation], [view])
 
-    def _blending(self) -> None:
-        with gr.Tab("Blend") as tab:
-            share = gr.Slider(0, 1, 0.5, step=0.01, label="From the first to the second")
-            view, button = display("blend"), gr.Button("Sweep the blend")
-            frames = display("blend-sweep")
-
-        def blend(session: Session, seed: int | None, share: float) -> Changes:
-            pair = self._pair(session, seed)
-            return {view: self._between(session, "blend", pair, pair[0].towards(pair[1], share))}
-
-        def sweep(session: Session, seed: int | None) -> Changes:
-            made = [*explore.blended(self.model, self._pair(session, seed), SWEEP_FRAMES - 1)]
-            return {frames: markup.sweep_view(session, "blend", made, "edited")}
-
-        events = [tab.select, share.change, self.seed.submit, self.ends.change]
-        self.panel.on(events, blend, [self.seed, share], [view], quick=True)
-        self.panel.on([button.click], sweep, [self.seed], [frames])
-
-    def _mixing(self) -> None:
-        rows = self.model.latent_shape[0]
-        with gr.Tab("Mix styles") as tab:
-            label = "Coarse layers from the first; the rest are the second's"
-            row, view = gr.Slider(0, rows, rows * 3 // 4, step=1, label=label), display("mix")
-
-        def mix(session: Session, seed: int | None, row: float) -> Changes:
-            first, second = pair = self._pair(session, seed)
-            return {
-                view: self._between(session, "mix", pair, explore.mixed(first, second, int(row)))
-            }
-
-        events = [tab.select, row.change, self.seed.submit, self.ends.change]
-        self.panel.on(events, mix, [self.seed, row], [view], quick=True)
-
-    def _browsing(self) -> None:
-        with gr.Tab("Components") as tab:
-            with gr.Row():
-                index = gr.Slider(0, COMPONENTS - 1, 0, step=1, label="Component")
-                reach = gr.Slider(0.5, REACH, 2, step=0.5, label="Strength")
-                layers = gr.Textbox(
-                    label="Layers", placeholder="All, or such as 0-3", visible=self.model.layered
-                )
-            view = display("component")
-            with gr.Row(equal_height=True):
-                name, button = gr.Textbox(label="Name"), gr.Button("Save as a direction")
-
-        def browse(
-            session: Session, seed: int | None, index: float, layers: str, reach: float
-        ) -> Changes:
-            offset = reach * self.state.component(int(index), layers or "")
-            frames = explore.swept(self.model, self._pair(session, seed)[0], offset, 7)
-            return {view: markup.sweep_view(session, "component", frames, "edited")}
-
-        def save(_: Session, name: str, index: float, layers: str) -> Changes:
-            name = (name or "").strip()
-            self.state.save_direction(name, self.state.component(int(index), layers or ""))
-            done = f"Saved {name} in {self.state.out.name}. Pass that as --model from now on."
-            return self.edit.labelled() | {self.panel.notice: markup.message(done)}
-
-        events = [tab.select, index.change, reach.change, layers.submit, layers.blur]
-        inputs = [self.seed, index, layers, reach]
-        self.panel.on([*events, self.seed.submit], browse, inputs, [view], quick=True)
-        self.panel.on([button.click], save, [name, index, layers], [view, *self.edit.sliders])
+def _png(image: Image.Image, origin: Origin) -> Response:
+    return saved(".png", partial(save_png, image, origin=origin))

@@ -1,20 +1,18 @@
-"""A model as the web editor uses it."""
+"""A model as the web editor uses it, with the directions that visitors save."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from threading import Lock
 
 import torch
 from torch import Tensor
 
-import latentia
-from latentia.api.directions import checked_name, components
-from latentia.api.models import check_target, save_copy
-from latentia.api.photo import PhotoEdit
-from latentia.api.pictures import Photo
+from latentia.api.directions import components
 from latentia.api.pipeline import Pipeline
-from latentia.core.codec import Code
+from latentia.core.edits import Edits
 from latentia.core.errors import LatentiaError
+from latentia.core.reporter import Reporter
 
 COMPONENTS = 30
 
@@ -24,38 +22,35 @@ class EditorState:
 
     Attributes:
         directions: One for each slider.
-        out: The copy of the model in which new directions are saved.
+        out: Where new directions are saved: a .directions file, or a copy of the model.
     """
 
-    def __init__(self, names: Sequence[str], device: str = "auto", out: Path | None = None) -> None:
-        self.pipe, self.name = (
-            Pipeline.load(names, device=device, progress=False),
-            Path(names[0]).resolve().name,
-        )
-        self.model = self.pipe.model
-        self.out = out or Path(f"{Path(self.name).stem}-directions.safetensors")
-        check_target(self.out, self.pipe.files)
-        self.for_faces = self.model.config.card.faces
+    def __init__(
+        self,
+        names: Sequence[str],
+        reporter: Reporter,
+        device: str = "auto",
+        out: Path | None = None,
+        directions: Sequence[Path] = (),
+    ) -> None:
+        self.pipe = Pipeline.load(names, device=device, progress=False)
+        self.model, self.name = self.pipe.model, Path(names[0]).resolve().name
+        self.fingerprint, self._reporter = self.model.fingerprint(), reporter
+        if out:
+            self.pipe.check_save(out)
+            self._restore(out)
+        self.out = (out or self._restore_default()).absolute()
+        for file in directions:
+            self.pipe.load_directions(file)
         self.directions = dict(self.pipe.directions)
-        self._components = lru_cache(8)(lambda rows: components(self.model, COMPONENTS, rows))
+        self._components = lru_cache(8)(partial(components, self.model, COMPONENTS))
+        self._saving = Lock()
 
-    def open(self, photo: Photo, name: str, cropped: bool) -> PhotoEdit:
-        """Encode the largest face, or the central part of a picture that needs no aligning."""
-        # A model may be for faces without saying so, and the visitor has asked to align.
-        edit = self.pipe.open(photo, aligned=cropped or (None if self.for_faces else False))
-        if edit.frames or not edit.aligns:
-            edit.encode(edit.chosen, self.pipe.codec)
-            return edit
-        raise LatentiaError(
-            f"No face was found in {name}. Try another photo, or tick “Already cropped”."
-        )
-
-    def code_of(self, photo: Photo, name: str, cropped: bool) -> Code:
-        edit = self.open(photo, name, cropped)
-        return edit.code(edit.chosen)
-
-    def offset(self, strengths: Sequence[float]) -> Tensor:
-        moves = (x * s for x, s in zip(self.directions.values(), strengths, strict=False))
+    def offset(self, by: Edits) -> Tensor:
+        """As `Pipeline.offset`, which would find a prior's components anew for every move."""
+        if unknown := by.keys() - self.directions.keys():
+            raise LatentiaError(f"The model has no direction {min(unknown)!r}. Reload the page.")
+        moves = (strength * self.directions[name].cpu() for name, strength in by.items())
         return sum(moves, torch.zeros(self.model.latent_shape))
 
     def component(self, index: int, layers: str) -> Tensor:
@@ -66,17 +61,36 @@ class EditorState:
 
     def save_direction(self, name: str, direction: Tensor) -> None:
         """Add it to `out`, which keeps every direction that it has."""
-        before = self.model.directions
-        kept = (
-            before
-            | self.directions
-            | (latentia.load(self.out).directions if self.out.exists() else {})
-        )
-        if checked_name(name) in kept:
-            raise LatentiaError(f"There is a direction called {name} already. Choose another name.")
-        self.model.directions = kept | {name: direction}
-        try:
-            save_copy(self.model, self.out)
-        finally:
-            self.model.directions = before
-        self.directions[name] = direction
+        with self._saving:
+            # Visitors get the direction only once it is on the disk.
+            draft = Pipeline(self.model.shallow_copy(), progress=False)
+            # Components stand in only while a model has no directions, so they are saved as well.
+            draft.add_directions({} if self.model.directions else self.directions)
+            if self.out.exists():
+                draft.load_directions(self.out)
+            if name in draft.model.directions:
+                raise LatentiaError(f"There is a direction called {name} already. Choose another.")
+            draft.add_directions({name: direction})
+            is_small = self.out.suffix.lower() == ".directions"
+            (draft.save_directions if is_small else draft.save)(self.out)
+            self.directions = draft.model.directions | self.directions
+            self.model.directions.update(self.directions)
+
+    def _restore(self, file: Path) -> None:
+        if file.exists():
+            self.pipe.load_directions(file)
+            self._reporter.note(f"Using the directions in {file}.")
+
+    def _restore_default(self) -> Path:
+        """Models may share a name, and a run's model changes, so a file may be another's."""
+        stem = Path(self.name).stem
+        usual, spare = Path(f"{stem}.directions"), Path(f"{stem}-{self.fingerprint[:8]}.directions")
+        passed = []
+        # Earlier versions saved in the first of these.
+        for file in (Path(f"{stem}-directions.safetensors"), usual, spare):
+            try:
+                self._restore(file)
+            except LatentiaError:
+                self._reporter.note(f"{file} holds no directions of this model, and is left alone.")
+                passed.append(file)
+        return spare if usual in passed or spare.exists() else usual

@@ -1,61 +1,54 @@
 """The page of a preference study. It never names a folder or a file."""
 
-import re
-import secrets
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
-import gradio as gr
-from markupsafe import Markup
+from pydantic import Field
+from starlette.routing import BaseRoute
 
-from latentia.api.pictures import embedded
 from latentia.api.preference import Poll, Side
 from latentia.core.errors import LatentiaError
-from latentia.editor import markup
-from latentia.editor.panel import display
-
-_BUTTONS: dict[Side, str] = {"left": "Left", "same": "Same", "right": "Right"}
+from latentia.editor.web import Query, bare, embedded, page, route
 
 
-def voting_page(poll: Poll) -> gr.Blocks:
-    with gr.Blocks(title="Latentia", analytics_enabled=False) as page:
-        # With a fixed secret, a browser's name outlasts a restart of the server.
-        voter = gr.BrowserState("", storage_key="latentia-voter", secret="latentia")
-        ticket = gr.Textbox(visible=False)
-        display("heading", Markup("<h1>{}</h1>").format(poll.votes.question))
-        view = display("pair")
-        with gr.Row(visible=False) as choices:
-            buttons = {x: gr.Button(label, elem_classes="vote") for x, label in _BUTTONS.items()}
-        another = gr.Button("Start as another voter", visible=False)
+class Voter(Query):
+    voter: str = Field(pattern="^[0-9a-f]{32}$")
 
-        def show(name: object, shown: str = "", side: Side | None = None) -> dict[Any, Any]:
-            if not (isinstance(name, str) and re.fullmatch("[0-9a-f]{32}", name)):
-                name = secrets.token_hex(16)
-            try:
-                if side:
-                    poll.vote(name, shown, side)
-                ballot = poll.ballot(name)
-            except LatentiaError as error:
-                poll.reporter.note(f"Error: {error}")
-                failed = "The study cannot go on. Please tell whoever runs it, and reload later."
-                return {view: markup.message(failed, "alert"), choices: gr.update(visible=False)}
-            content = markup.message("That was the last pair. Thank you.")
-            if ballot:
-                sides = {"Left": ballot.left, "Right": ballot.right}
-                figures = (markup.figure(embedded(markup.bare(x)), k) for k, x in sides.items())
-                count = markup.message(f"Pair {ballot.number} of {len(poll.pairs)}")
-                content = count + markup.row(*figures)
-            return {
-                voter: name,
-                ticket: ballot.ticket if ballot else "",
-                view: content,
-                choices: gr.update(visible=bool(ballot)),
-                another: gr.update(visible=not ballot),
-            }
 
-        outputs = [voter, ticket, view, choices, another]
-        page.load(show, [voter], outputs, show_progress="hidden")
-        another.click(partial(show, None), None, outputs, show_progress="hidden")
-        for side, button in buttons.items():
-            button.click(partial(show, side=side), [voter, ticket], outputs, show_progress="hidden")
-    return page
+class Screen(Voter):
+    """The ticket of the pair that the voter sees, which is empty after the last."""
+
+    ticket: str
+
+
+class Vote(Screen):
+    side: Side
+
+
+def voting_page(poll: Poll) -> list[BaseRoute]:
+    def answer(query: Voter, act: Callable[[], None] = lambda: None) -> dict[str, object]:
+        """The voter's next pair, once `act` is on the disk."""
+        try:
+            act()
+            ballot = poll.ballot(query.voter)
+        except LatentiaError as error:
+            poll.reporter.note(f"Error: {error}")
+            failed = "The study cannot go on. Please tell whoever runs it, and reload later."
+            raise LatentiaError(failed) from error
+        study = {"question": poll.votes.question, "count": len(poll.pairs), "ticket": ""}
+        if not ballot:
+            return study
+        pair = {"left": embedded(bare(ballot.left)), "right": embedded(bare(ballot.right))}
+        return study | pair | {"ticket": ballot.ticket, "number": ballot.number}
+
+    def vote(query: Vote) -> object:
+        return answer(query, lambda: poll.vote(query.voter, query.ticket, query.side))
+
+    def take_back(query: Screen) -> object:
+        return answer(query, lambda: poll.take_back(query.voter, query.ticket))
+
+    return [
+        *page("voting.html"),
+        route("/ballot", Voter, answer),
+        route("/vote", Vote, vote, "POST"),
+        route("/vote", Screen, take_back, "DELETE"),
+    ]
