@@ -97,3 +97,23 @@ def test_five_examples_a_side_find_the_smile(shared, faces):
 
     plain = likeness(lambda a, b: b.mean(0) - a.mean(0))
     assert likeness(lambda a, b: few.direction(a, b, model.directions)) > 1.5 * plain > 0
+
+
+def test_ranges_travel_with_directions_and_are_four_unless_set(tmp_path, model_file):
+    file, whole = tmp_path / "a.directions", tmp_path / "whole.safetensors"
+    for name, reach in (("far", 24), ("near", 1.5)):
+        pipe = latentia.Pipeline.load(model_file)
+        pipe.add_directions({name: pipe.directions["wobble"]})
+        pipe.model.ranges[name] = reach
+        pipe.save_directions(file)
+    run("convert", model_file, "--directions", file, "--out", whole)
+    assert "wobble 4, far 24, near 1.5" in run("info", whole).stdout
+    model = latentia.load(whole)
+    model.shallow_copy().ranges["far"] = 1
+    assert (model.ranges["far"], model.ranges["pc0"]) == (24, 4)
+
+    model.ranges["far"] = float("nan")
+    with pytest.raises(latentia.LatentiaError, match="range of far"):
+        latentia.save_model(model, whole)
+    whole.write_bytes(whole.read_bytes().replace(b": 24.0", b": -4.0"))
+    assert "damaged" in run("info", whole, fails=True).stderr

@@ -20,6 +20,7 @@ class ModelInfo:
 
     Attributes:
         details: What only this family has to say, such as its prior.
+        ranges: How many standard deviations each direction is useful for, either way.
     """
 
     description: str
@@ -32,6 +33,7 @@ class ModelInfo:
     detail_values: int
     parameters: int
     directions: list[str]
+    ranges: dict[str, float]
     painter: bool
     faces: bool
     licence: str
@@ -51,6 +53,7 @@ class ModelInfo:
             detail_values=sum(map(math.prod, model.detail_shapes.values())),
             parameters=sum(parameter.numel() for parameter in model.parameters()),
             directions=list(model.directions),
+            ranges=model.ranges.of(model.directions),
             painter=bool(model.painter),
             fingerprint=model.fingerprint(),
             **model.config.card.model_dump(),

@@ -31,6 +31,7 @@ def info(
         if as_json:
             echo(json.dumps(facts, indent=2))
             return
+        facts["ranges"] = ", ".join(f"{name} {x:g}" for name, x in facts["ranges"].items())
         for key, value in facts.items():
             text = ", ".join(map(str, value)) if isinstance(value, list) else value
             echo(printable(f"{key.replace('_', ' '):<14}{'none' if text in (None, '') else text}"))

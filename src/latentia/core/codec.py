@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Self
@@ -14,8 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from latentia.core.config import ModelConfig, Settings
+from latentia.core.edits import STRONGEST
 from latentia.core.errors import LatentiaError
 from latentia.core.mixture import Mixture
+
+USUAL_RANGE = 4.0
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,29 @@ class Code:
         return Code(torch.cat([code.latent for code in codes]), detail)
 
 
+class Ranges(dict[str, float]):
+    """How far each direction is useful, either way, in standard deviations; by default 4."""
+
+    def __missing__(self, name: str) -> float:
+        return USUAL_RANGE
+
+    def of(self, names: Iterable[str]) -> dict[str, float]:
+        """The range of each of these, which an edit must be able to reach."""
+        for name in (found := {name: self[name] for name in names}):
+            if not 0 < found[name] <= STRONGEST:
+                raise LatentiaError(
+                    f"The range of {name} is {found[name]}. Give one above 0, up to {STRONGEST}."
+                )
+        return {name: float(reach) for name, reach in found.items()}
+
+
 class Decoder(nn.Module, ABC):
     """Turns codes into images, (B, 3, H, W) in about [-1, 1].
 
     Attributes:
         directions: Named offsets of the latent's shape, each one standard deviation long.
+        ranges: How many deviations each direction is useful for, either way. It gives 4 for any
+            name that has not been set.
         painter: The tensors of its `Painter`, if it has one. They redraw a photo's edit sharply.
         layered: The latent has a row for each layer, and the prior's rows are all equal.
         aspect: The images' height over their width.
@@ -80,6 +101,7 @@ class Decoder(nn.Module, ABC):
         super().__init__()
         self.config = config
         self.directions: dict[str, Tensor] = {}
+        self.ranges = Ranges()
         self.painter: dict[str, Tensor] = {}
 
     def decode(self, code: Code | Tensor) -> Tensor:
@@ -173,7 +195,7 @@ class Decoder(nn.Module, ABC):
     def shallow_copy(self) -> Self:
         """A model with the very same weights, to which directions can be added apart."""
         other = copy.copy(self)
-        other.directions = dict(self.directions)
+        other.directions, other.ranges = dict(self.directions), Ranges(self.ranges)
         return other
 
     def with_sampler(self, settings: Settings) -> Self:

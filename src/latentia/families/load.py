@@ -18,7 +18,7 @@ from latentia.families.script import is_script, run_script
 from latentia.io.foreign.rename import LayoutError, naming_files
 from latentia.io.foreign.unpickle import as_mapping, read_foreign
 from latentia.io.store.container import open_container, section
-from latentia.io.store.directions_file import is_directions_file
+from latentia.io.store.directions_file import is_directions_file, stored_ranges
 from latentia.io.store.prior_file import Prior, is_prior_file, sampling_from
 from latentia.training.folder import MODEL_FILE
 
@@ -150,6 +150,7 @@ def read_model(path: Path) -> Decoder:
         model = build_model(config(**header["config"]), section(tensors, "model."))
         for name in header["directions"]:
             model.directions[name] = tensors[f"directions.{name}"].view(model.latent_shape)
+        model.ranges |= stored_ranges(header, model.directions)
         if painter := section(tensors, "painter."):
             if len(Painter(**painter).regression) != prod(model.latent_shape):
                 raise ValueError("the painter is for other latents")

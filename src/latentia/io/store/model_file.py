@@ -26,6 +26,7 @@ def save_model(model: Decoder, path: str | PathLike[str]) -> None:
     """Write any model but a wrapped one in Latentia's format. It replaces only such a file."""
     family = stored_family(model)
     header = {"config": model.config.model_dump(mode="json"), "directions": list(model.directions)}
+    header["ranges"] = model.ranges.of(model.directions)
     tensors = prefixed(model.state_dict(), "model.") | prefixed(model.directions, "directions.")
     tensors |= prefixed(model.painter, "painter.")
     write_container(Path(path), "model", header | {"family": family}, tensors)
