@@ -19,6 +19,8 @@ from .api.evaluation import evaluate as evaluate
 from .api.evaluation import study as study
 from .api.findings import findings as findings
 from .api.models import ModelInfo as ModelInfo
+from .api.models import NamedModel as NamedModel
+from .api.models import models as models
 from .api.photo import PhotoEdit as PhotoEdit
 from .api.pipeline import Pipeline as Pipeline
 from .api.preference import votes as votes

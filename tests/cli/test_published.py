@@ -1,6 +1,7 @@
 """Published checkpoints, directions and codes on the command line."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -73,11 +74,11 @@ def imported(generator, *arguments):
 
 def test_published_directions_keep_their_heading_and_are_one_deviation_long(shared, generator):
     folder = shared / "conformance" / "directions"
-    files = [folder / name for name in ("age.pt", "pose.pt", "stylegan_ffhq_age_w_boundary.npy")]
+    files = [folder / name for name in ("age.pt", "pose.pt")]
     found = imported(generator, *files)
     codes = latentia.load(generator).sample(4000, torch.Generator().manual_seed(5)).flatten(1)
     for file in files:
-        given = torch.tensor(np.load(file)) if file.suffix == ".npy" else torch.load(file, "cpu")
+        given = torch.load(file, "cpu")
         unit = torch.nn.functional.normalize(given.float().expand(1, 18, 512).reshape(1, -1))[0]
         spread = (codes @ unit).std()
         assert (found[file.stem].flatten() - spread * unit).norm() < 0.05 * spread
@@ -86,12 +87,47 @@ def test_published_directions_keep_their_heading_and_are_one_deviation_long(shar
 def test_ganspace_components_move_the_chosen_rows(shared, generator, tmp_path):
     file = shared / "conformance" / "directions" / "ffhq_pca.pt"
     components = torch.load(file)["comp"]
-    np.savez(tmp_path / "own.npz", lat_comp=components, lat_stdev=np.ones(80))
-    for each in (file, tmp_path / "own.npz"):
-        found = imported(generator, each, "--count", 3, "--layers", "7-8", "--name", "eyes")
+    np.savez(tmp_path / "w.npz", lat_comp=components, lat_stdev=np.arange(80))
+    np.savez(tmp_path / "z.npz", lat_comp=components.flip(0), lat_stdev=[1], act_comp=components)
+    results = [imported(generator, file, "--count", 3, "--layers", "7-8", "--name", "eyes")]
+    for name in ("w.npz", "z.npz"):
+        pipe = latentia.Pipeline.load(generator)
+        pipe.import_directions(tmp_path / name, count=3, layers="7-8", name="eyes")
+        results.append(pipe.directions)
+    for found in results:
         assert list(found) == ["eyes0", "eyes1", "eyes2"]
         assert found["eyes2"].any(1).nonzero().flatten().tolist() == [7, 8]
         assert torch.cosine_similarity(found["eyes2"][7:8], components[2]) > 0.9999
+
+
+def test_directions_for_another_space_are_refused_or_doubted(shared, generator, tmp_path):
+    folder = shared / "conformance" / "directions"
+    command = "directions", "import", "--model", generator, "--out", tmp_path / "a.directions"
+    first = np.load(folder / "stylegan_ffhq_age_w_boundary.npy")
+    torch.save(torch.tensor(first[0]).float(), tmp_path / "renamed.pt")
+    np.savez(own := tmp_path / "stylegan-ffhq_g_mapping_ipca_c80_n300000_w.npz", lat_comp=first)
+    for file in (tmp_path / "renamed.pt", own):
+        assert "StyleGAN 1" in run(*command, file, fails=True).stderr
+    np.savez(tmp_path / "z.npz", lat_comp=first, lat_stdev=[1], act_comp=np.ones((1, 512, 4, 4)))
+    assert "--use_w" in run(*command, tmp_path / "z.npz", fails=True).stderr
+
+    assert "another generator" in run(*command, folder / "ffhq_pca.pt", "--count", 1).stderr
+    pipe = latentia.Pipeline.load(generator)
+    mean = pipe.model.sample(2000, torch.Generator().manual_seed(2))[:, :1].mean(0)
+    torch.save({"comp": torch.ones(1, 1, 512), "mean": mean}, tmp_path / "own.pt")
+    with warnings.catch_warnings(action="error"):
+        pipe.import_directions(tmp_path / "own.pt")
+
+
+def test_an_imported_direction_has_its_published_range_or_the_one_given(shared, generator):
+    file, out = shared / "conformance/directions/age.pt", generator.with_name("a.directions")
+    pipe = latentia.Pipeline.load(generator)
+    pipe.import_directions(file)
+    # Its publishers add up to five times the stored vector, of length 1, to each row.
+    furthest = pipe.model.ranges["age"] * pipe.directions["age"][0].norm()
+    assert furthest == pytest.approx(5, rel=0.05)
+    run("directions", "import", file, "--range", 24, "--model", generator, "--out", out)
+    assert latentia.Pipeline.load(generator, directions=out).info().ranges == {"age": 24}
 
 
 def test_a_flat_direction_is_rows_in_order_and_a_foreign_one_is_refused(generator, tmp_path):

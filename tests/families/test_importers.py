@@ -12,6 +12,7 @@ from published import Case, save_as_from_cuda, save_nvidia_pickle, save_tensorfl
 
 import latentia
 from latentia import Code, LatentiaError
+from latentia.families.encoders.e4e import likelier
 from latentia.families.stylegan2 import nvidia
 from latentia.io.foreign.unpickle import as_tensor, read_foreign
 
@@ -153,6 +154,38 @@ def test_a_narrow_encoder_needs_no_sizes_and_no_stored_noise(tmp_path, e4e):
     assert model.start.eq(e4e["latent_avg"]).all() and "non-commercial" in model.config.card.licence
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x | {"state_dict": {f"module.{k}": v for k, v in x["state_dict"].items()}},
+        lambda x: (
+            x
+            | {"state_dict": {k.replace(".", ".module.", 1): v for k, v in x["state_dict"].items()}}
+        ),
+        lambda x: x["state_dict"] | {"latent_avg": x["latent_avg"]},
+    ],
+)
+def test_an_e4e_file_that_was_saved_again_is_the_same_model(tmp_path, e4e, change):
+    whole = latentia.load(save_as_from_cuda(e4e, tmp_path / "a.pt"))
+    model = latentia.load(save_as_from_cuda(change(e4e), tmp_path / "b.pt"))
+    images = torch.rand(1, 3, 256, 256)
+    assert model.config == whole.config and model.config.card.faces
+    assert model.encode(images).latent.equal(whole.encode(images).latent)
+
+
+def test_a_missing_mean_code_is_measured(tmp_path, e4e):
+    del e4e["latent_avg"]
+    model = latentia.load(save_as_from_cuda(e4e, tmp_path / "e4e.pt"))
+    codes = model.sample(4000, torch.Generator().manual_seed(3))
+    assert (model.start - codes.mean(0)).norm() < 0.05 * codes.std(0).norm()
+
+
+def test_of_two_readings_the_one_that_inverts_is_taken():
+    right, wrong = latentia.load("faces64"), latentia.load("faces64")
+    wrong.start += 3 * right.directions["age"]
+    assert likelier(wrong, right) is right and likelier(right, wrong) is right
+
+
 def drop(state, *parts):
     for name in [name for name in state if any(part in name for part in parts)]:
         del state[name]
@@ -164,7 +197,6 @@ def drop(state, *parts):
         (lambda x: drop(x["state_dict"], "styles.16", "styles.17"), "for 512 px.*makes 1024 px"),
         (lambda x: drop(x["state_dict"], "decoder."), r"decoder.\*, are missing"),
         (lambda x: drop(x["state_dict"], "latlayer1"), "tensors are missing"),
-        (lambda x: x.pop("latent_avg"), "latent_avg, is missing"),
         (lambda x: x["latent_avg"][3].fill_(torch.inf), "NaN or infinite"),
         (
             lambda x: x["state_dict"]["encoder.latlayer1.bias"].fill_(torch.nan),

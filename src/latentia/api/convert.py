@@ -27,6 +27,8 @@ def convert(
     if to_folder := out.is_dir() or not re.fullmatch(r"\.[a-zA-Z]\w*", out.suffix):
         require_writable(out / "config.json")
     else:
+        # Finding the files may download them.
+        check_target(out)
         check_target(out, model_files(names))
     pipe = Pipeline.load(names, directions=directions, device="cpu")
     pipe.set_card(**card)

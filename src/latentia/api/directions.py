@@ -1,6 +1,7 @@
 """Finding directions for a model."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,9 +23,10 @@ from latentia.analysis.directions import (
 )
 from latentia.analysis.few_examples import FewExamples
 from latentia.api.codes import encode_sources
-from latentia.core.codec import Codec, Decoder
+from latentia.core.codec import USUAL_RANGE, Codec, Decoder
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
+from latentia.families.cache import published_range
 from latentia.io.foreign.directions import read_directions
 from latentia.io.images.sources import Pictures, Source, find_images
 from latentia.io.images.write import output_paths
@@ -182,14 +184,23 @@ def from_pca(model: Decoder, count: int, layers: str | None, name: str) -> dict[
 def from_files(
     files: Sequence[Path], model: Decoder, name: str | None, layers: str | None, count: int
 ) -> dict[str, Tensor]:
-    """Published directions, named after their files; of GANSpace's, the first `count`."""
+    """Published directions, named after their files; of GANSpace's, the first `count`.
+
+    The model takes their ranges.
+    """
     if name and files[1:]:
         raise LatentiaError("--name is for one file. Leave it out, or import the files in turn.")
     kept = torch.zeros(model.latent_shape)
     kept[_rows(model, layers) if layers else slice(None)] = 1
-    latents, found = prior_latents(model), {}
+    latents, found, ranges = prior_latents(model), {}, {}
     for file in files:
-        directions, components = read_directions(file, model)
+        directions, components, mean = read_directions(file, model)
+        if mean is not None and not _is_centre(mean, latents):
+            warnings.warn(
+                f"{file} seems made for another generator, as its mean code is not this "
+                "model's. Its edits may be nonsense.",
+                stacklevel=3,
+            )
         for index, direction in enumerate(directions[:count] * kept):
             label = checked_name(f"{name or 'pc'}{index}" if components else name or file.stem)
             if label in found:
@@ -197,7 +208,16 @@ def from_files(
             found[label] = one_deviation(direction, latents)
             if not found[label].norm() > 0:
                 raise LatentiaError(f"The codes do not vary along {label} of {file}. Leave it out.")
+            ranges[label] = published_range(file, direction, found[label]) or USUAL_RANGE
+    model.ranges |= ranges
     return found
+
+
+def _is_centre(mean: Tensor, latents: Tensor) -> bool:
+    """Within a quarter of their spread. Chance moves the mean of 10,000 by a hundredth."""
+    codes = latents.flatten(1)[:, : len(mean)]
+    gap = (codes.mean(0) - mean[: codes.shape[1]]).norm()
+    return bool(gap < codes.std(0).norm() / 4)
 
 
 def _rows(model: Decoder, layers: str) -> slice:

@@ -1,4 +1,4 @@
-"""Describing a model, and saving a copy of it at no cost to any other file."""
+"""Listing and describing models, and saving a copy of one at no cost to any other file."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ from typing import Any, Self
 
 from latentia.core.codec import Codec, Decoder
 from latentia.core.errors import LatentiaError
-from latentia.families.load import read_model
+from latentia.families.cache import cached_file
+from latentia.families.catalogue import CATALOGUE
+from latentia.families.load import bundled_files, read_model
+from latentia.io.download import Remote
 from latentia.io.files import protect_inputs, require_writable
 from latentia.io.store.container import require_same_kind
 from latentia.io.store.model_file import save_model
@@ -63,6 +66,40 @@ class ModelInfo:
         """What `--json` prints."""
         parts = (x if key == "details" else {key: x} for key, x in asdict(self).items())
         return {key: value for part in parts for key, value in part.items()}
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """A name that `--model` knows.
+
+    Attributes:
+        download_bytes: What its first use fetches; 0 if it is bundled.
+        size_known: If not, `download_bytes` leaves out a file whose size is undocumented.
+        path: Its file, if that is on this computer.
+    """
+
+    name: str
+    description: str
+    licence: str
+    directions: list[str]
+    download_bytes: int
+    size_known: bool
+    path: str | None
+
+
+def models() -> list[NamedModel]:
+    """The bundled models, and the published ones that download at first use. Needs no network."""
+    found = []
+    for name, file in bundled_files().items():
+        model = read_model(file)
+        about = model.config.card.description, model.config.card.licence, [*model.directions]
+        found.append(NamedModel(name, *about, 0, True, str(file)))
+    for name, entry in CATALOGUE.items():
+        about = entry.card.description, entry.card.licence, [*entry.directions]
+        sizes = [file.size if isinstance(file, Remote) else 0 for file in entry.downloads]
+        path = str(file) if (file := cached_file(name)).exists() else None
+        found.append(NamedModel(name, *about, sum(sizes), all(sizes), path))
+    return found
 
 
 def check_target(out: Path, origin: Iterable[Path] = ()) -> None:

@@ -1,5 +1,6 @@
 """`latentia directions`."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Argument, Option, Typer
 import latentia
 from latentia.cli.options import DEFAULT_MODEL, Aligned, Device, Images, Model, OutDirections
 from latentia.cli.terminal import terminal
+from latentia.core.edits import STRONGEST
 
 app = Typer(
     help="Fit or import directions, and save them.",
@@ -109,8 +111,24 @@ def import_(
     name: Annotated[str | None, Option(help="By default the file's, or pc for GANSpace.")] = None,
     layers: Layers = None,
     count: Annotated[int, Option(min=1, help="How many of GANSpace's components.")] = 10,
+    reach: Annotated[
+        float | None,
+        Option(
+            "--range",
+            min=0.1,
+            max=STRONGEST,
+            help="How many deviations they are useful for. By default as published, or 4.",
+        ),
+    ] = None,
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Take published directions for W or W+, and scale each to one standard deviation."""
     with _adding(model, out) as (pipe, added):
-        added += pipe.import_directions(*files, name=name, layers=layers, count=count)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as doubts:
+            added += (
+                names := pipe.import_directions(*files, name=name, layers=layers, count=count)
+            )
+        for doubt in doubts:
+            pipe.reporter.note(str(doubt.message))
+        if reach is not None:
+            pipe.model.ranges |= dict.fromkeys(names, reach)

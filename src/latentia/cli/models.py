@@ -1,9 +1,11 @@
-"""The commands about model files: `info` and `convert`."""
+"""The commands about model files: `models`, `info` and `convert`."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
+from rich.filesize import decimal
 from typer import Argument, Option, Typer, echo
 
 import latentia
@@ -12,6 +14,27 @@ from latentia.cli.options import MODEL_HELP, AsJson, Directions
 from latentia.cli.terminal import terminal
 
 app = Typer()
+
+
+@app.command()
+def models(as_json: AsJson = False) -> None:
+    """List the names that --model knows, with their sizes and licences."""
+
+    with terminal():
+        found = latentia.models()
+        if as_json:
+            echo(json.dumps([asdict(each) for each in found], indent=2))
+            return
+        for each in found:
+            size = ("" if each.size_known else "over ") + decimal(each.download_bytes)
+            state = f"downloads {size} at first use"
+            if each.path:
+                place = f"in {each.path}" if each.download_bytes else "bundled"
+                state = f"{decimal(Path(each.path).stat().st_size)}, {place}"
+            echo(printable(f"{each.name:<18}{state}"))
+            directions = ", ".join(each.directions) or "none"
+            for line in (each.description, f"Directions: {directions}", f"Licence: {each.licence}"):
+                echo(f"  {line}")
 
 
 @app.command()

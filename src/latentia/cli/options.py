@@ -9,8 +9,9 @@ from latentia.core import config
 
 DEFAULT_MODEL = [config.DEFAULT_MODEL]
 MODEL_HELP = (
-    "A bundled name, a file, a run folder, a Hugging Face name, or FILE.py:FUNCTION. "
-    "Repeat it to add a .prior file, or for published files that belong together."
+    "A name from `latentia models`, a file, a run folder, a Hugging Face name, or "
+    "FILE.py:FUNCTION. Repeat it to add a .prior file, or for published files that belong "
+    "together."
 )
 
 Images = Annotated[list[Path], Argument(help="Image files, folders, zips or tars.")]
@@ -50,6 +51,10 @@ Refine = Annotated[
         metavar="STEPS",
         help="Optimise each code further; try 5. A generator without an encoder takes 10.",
     ),
+]
+Tune = Annotated[
+    int | None,
+    Option(min=0, max=10_000, metavar="STEPS", help="Fit a StyleGAN2 to each picture; try 100."),
 ]
 Aligned = Annotated[
     bool | None,

@@ -13,6 +13,8 @@ from latentia.core.config import DEFAULT_MODEL, Settings
 from latentia.core.errors import LatentiaError
 from latentia.faces.painter.model import Painter
 from latentia.families.build import build_model
+from latentia.families.cache import fetch
+from latentia.families.catalogue import CATALOGUE
 from latentia.families.registry import FolderFormat, families, family
 from latentia.families.script import is_script, run_script
 from latentia.io.foreign.rename import LayoutError, naming_files
@@ -33,8 +35,12 @@ _USUAL_FOLDERS = (
 )
 
 
-def locate(name: Name) -> Path:
-    """The file for a bundled name, a path, a run folder or a Hugging Face name, in that order.
+def bundled_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUNDLED.glob("*.safetensors"))}
+
+
+def locate(name: Name, progress: bool = True) -> Path:
+    """The file for a bundled name, a path, a catalogue name or a Hugging Face name, in that order.
 
     What it returns never runs code, so a name from a stored file goes through here first.
     """
@@ -42,7 +48,7 @@ def locate(name: Name) -> Path:
         raise LatentiaError(
             f"{name} would run code, which a name in a file may not. Name a model's file."
         )
-    bundled = {file.stem: file for file in BUNDLED.glob("*.safetensors")}
+    bundled = bundled_files()
     if isinstance(name, str) and name in bundled:
         return bundled[name]
     path = Path(name)
@@ -50,6 +56,10 @@ def locate(name: Name) -> Path:
         weights = [layout[-1] for layout in _layouts()]
         if found := next((path / file for file in weights if (path / file).is_file()), None):
             return found
+    # A folder of results may well be named after the model.
+    if isinstance(name, str) and name in CATALOGUE and not path.is_file():
+        return fetch(name, import_files, progress)
+    if path.is_dir():
         raise LatentiaError(
             f"{path} holds no {MODEL_FILE}. Give a run's folder, an AutoencoderKL's or a file."
         )
@@ -59,12 +69,16 @@ def locate(name: Name) -> Path:
         return path
     if is_prior_file(path):
         raise LatentiaError(f"{path} does not exist. Write it with `latentia fit-prior`.")
-    known = ", ".join(bundled)
-    advice = f"Give a file, a run folder, a Hugging Face name or a bundled name ({known})."
+    known = [*bundled, *CATALOGUE]
+    advice = f"Give a file, a run folder, a Hugging Face name or one of {', '.join(known)}."
+    if near := get_close_matches(str(name).casefold(), known, 1, cutoff=0.8):
+        advice = f"Did you mean {near[0]}? `latentia models` lists the names."
     if isinstance(name, str) and (match := _REPOSITORY.fullmatch(name)):
-        if match[1] or not _looks_local(path):
+        misspelt = name.replace("/", "-").casefold() in known
+        if match[1] or not (misspelt or _looks_local(path)):
             return _download(match[2])
-        advice = f"Check the path; or, if it is on Hugging Face, write {_HUB}{name}."
+        if not misspelt:
+            advice = f"Check the path; or, if it is on Hugging Face, write {_HUB}{name}."
     raise LatentiaError(f"There is no model {name}. {advice}")
 
 
@@ -103,18 +117,18 @@ def _download(name: str) -> Path:
     )
 
 
-def model_files(model: Name | Sequence[Name]) -> list[Path]:
+def model_files(model: Name | Sequence[Name], progress: bool = True) -> list[Path]:
     names = [model] if isinstance(model, str | PathLike) else model
-    return [Path(name) if is_script(name) else locate(name) for name in names]
+    return [Path(name) if is_script(name) else locate(name, progress) for name in names]
 
 
 def load(model: Name | Sequence[Name] = DEFAULT_MODEL) -> Decoder:
     """A frozen model on the CPU, in evaluation mode. It is a `Codec` if it has an encoder.
 
     Args:
-        model: A bundled name, a file, a run folder, a Hugging Face name, or FILE.py:FUNCTION,
-            which runs that file. Or a list: of published files that belong together, or of a
-            model and a .prior file for it to sample from.
+        model: A name from `models`, a file, a run folder, a Hugging Face name, or
+            FILE.py:FUNCTION, which runs that file. Or a list: of published files that belong
+            together, or of a model and a .prior file for it to sample from.
     """
     paths = model_files(model)
     if priors := [*filter(is_prior_file, paths)]:

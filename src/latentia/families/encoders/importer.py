@@ -53,17 +53,24 @@ def row_encoder(state: Mapping[str, Tensor]) -> tuple[State, dict[str, Any], int
 
 def own_generator(file: File) -> tuple[StyleGAN2, Tensor | None]:
     """The generator in a file of pSp's family, and the code that its encoder starts from."""
-    decoder, average = section(file["state_dict"], "decoder."), file.get("latent_avg")
+    decoder, average = section(tensors_of(file), "decoder."), file.get("latent_avg")
     if not decoder:
         raise LayoutError("the generator's tensors, decoder.*, are missing from it")
-    adds = options_of(file).get("start_from_latent_avg", True)
-    if adds and average is None:
-        raise LayoutError("the mean code, latent_avg, is missing from it")
-    return rosinality.generator(decoder, average), average if adds else None
+    generator = rosinality.generator(decoder, average)
+    if not options_of(file).get("start_from_latent_avg", True):
+        return generator, None
+    # e4e's own program measures a missing one too.
+    return generator, generator.average if average is None else average
+
+
+def tensors_of(file: File) -> State:
+    """Without the level that DataParallel adds, around the whole or around each network."""
+    state = file.get("state_dict", file)
+    return {re.sub(r"^(\w+\.)?module\.", r"\1", str(name)): x for name, x in state.items()}
 
 
 def options_of(file: File) -> Mapping[str, Any]:
-    options = file.get("opts", {})
+    options = file.get("opts") or {}
     return options if isinstance(options, Mapping) else vars(options)
 
 
@@ -104,13 +111,19 @@ def assemble(
 
 def parts_of(file: File) -> set[str]:
     """The networks in a file of pSp's family."""
-    return (
-        {name.partition(".")[0] for name in file.get("state_dict", ())} if "opts" in file else set()
-    )
+    names = tensors_of(file)
+    parts = {name.partition(".")[0] for name in names} - {"latent_avg"}
+    if "opts" in file and "state_dict" in file:
+        return parts
+    # Latent diffusion calls its networks the same.
+    plain = parts == {"encoder", "decoder"} and "encoder.styles.0.linear.weight" in names
+    return parts if plain else set()
 
 
 def encoder_type(file: File) -> str | None:
-    return options_of(file).get("encoder_type") if parts_of(file) else None
+    """pSp has the same tensors as e4e, whose importer tells them apart if the file does not."""
+    usual = "Encoder4Editing" if (parts := parts_of(file)) == {"encoder", "decoder"} else None
+    return options_of(file).get("encoder_type", usual) if parts else None
 
 
 def read_rows(
@@ -123,10 +136,11 @@ def read_rows(
         others: The file's other networks, under our names.
     """
     generator, start = own_generator(file)
-    state, sizes, rows = row_encoder(section(file["state_dict"], "encoder."))
+    state, sizes, rows = row_encoder(section(tensors_of(file), "encoder."))
     if (found := state["encoder.backbone.stem.0.weight"].shape[1]) != channels:
         raise LayoutError(f"its encoder reads {found} channels, not a colour picture")
     if not others and (unknown := parts_of(file) - {"encoder", "decoder"}):
         raise LayoutError(f"its part {min(unknown)} is not of any encoder that Latentia knows")
-    dataset = options_of(file).get("dataset_type", "")
+    # At 1024 px, only encoders of faces have been published.
+    dataset = options_of(file).get("dataset_type", "ffhq" if generator.size == 1024 else "")
     return assemble(sizes | shape, state | (others or {}), rows, generator, start, dataset, licence)
