@@ -1,11 +1,13 @@
 """Checkpoints in the published layouts, rebuilt from the conformance manifests."""
 
 import json
+import math
 import pickle
 import re
 import runpy
 import sys
 import types
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -80,6 +82,35 @@ class Case:
         actual, wanted = actual[tuple(slice(None, None, n) for n in steps)], self.expected[name]
         assert actual.shape == wanted.shape
         assert np.abs(actual.detach().numpy() - wanted).max() <= 1e-4 * np.abs(wanted).max(), name
+
+
+def normal(name, shape, mean=0.0, std=1.0):
+    """Values that depend on `name` alone. NumPy's legacy stream never changes."""
+    stream = np.random.RandomState(zlib.crc32(name.encode()))
+    return torch.from_numpy(np.asarray(mean + std * stream.standard_normal(shape), np.float32))
+
+
+def _seeded(name, shape):
+    """A tensor of a size that keeps a deep network's values near 1."""
+    if name.endswith("num_batches_tracked"):
+        return torch.tensor(0)
+    if name.endswith(("running_var", "modulation.bias")):
+        return normal(name, shape, 1.0, 0.1)
+    if len(shape) == 1:
+        return normal(name, shape, 0.5 if name.endswith("weight") else 0.0, 0.1)
+    equalised = re.search("g_ema|linear|latent_avg", name)
+    return normal(name, shape, std=1.0 if equalised else math.prod(shape[1:]) ** -0.5)
+
+
+def seeded_files(listing):
+    """The checkpoints in a listing: `[file/level/]`, then a line with each name and its shape."""
+    root = {}
+    for name, *shape in map(str.split, listing.splitlines()):
+        if name.startswith("["):
+            place = name.strip("[]")
+        else:
+            _place(root, place + name, _seeded(place + name, [*map(int, shape)]))
+    return root
 
 
 def save_as_from_cuda(content, path):

@@ -26,6 +26,7 @@ LEARNERS = {
     "e2style": [{"encoder.0"}, {"encoder.1"}],
     "hfgi": [{"encoder"}, {"aligner", "consultation"}],
     "styleres": [{"encoder"}, {"reader", "gates"}],
+    "sfe": [{"encoder", "fuser", "guide"}, {"editor"}],
     "hyperinverter": [{"encoder"}, {"appearance", "summarisers", "regressors"}],
 }
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.networks.fast.conv import Conv3
-from latentia.networks.layers import thin
+from latentia.networks.layers import BatchNorm, thin
 
 _NAMES = {
     "input_layer": "backbone.stem",
@@ -52,33 +52,33 @@ class ChannelGate(nn.Module):
 def plain_branch(inputs: int, middle: int, outputs: int, stride: int) -> nn.Sequential:
     """IResNet's branch. FSE's feature head has the same form."""
     return nn.Sequential(
-        nn.BatchNorm2d(inputs),
+        BatchNorm(inputs),
         Conv3(inputs, middle),
-        nn.BatchNorm2d(middle),
+        BatchNorm(middle),
         nn.PReLU(middle),
         Conv3(middle, outputs, stride),
-        nn.BatchNorm2d(outputs),
+        BatchNorm(outputs),
     )
 
 
 def lean_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     """IR's branch, which has one normalisation fewer."""
     return nn.Sequential(
-        nn.BatchNorm2d(inputs),
+        BatchNorm(inputs),
         Conv3(inputs, outputs),
         nn.PReLU(outputs),
         Conv3(outputs, outputs, stride),
-        nn.BatchNorm2d(outputs),
+        BatchNorm(outputs),
     )
 
 
 def _resnet_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     return nn.Sequential(
         Conv3(inputs, outputs, stride),
-        nn.BatchNorm2d(outputs),
+        BatchNorm(outputs),
         nn.ReLU(),
         Conv3(outputs, outputs),
-        nn.BatchNorm2d(outputs),
+        BatchNorm(outputs),
     )
 
 
@@ -101,7 +101,7 @@ class Unit(nn.Module):
         self.shortcut = None
         if inputs != outputs or (stride > 1 and style.endswith("resnet")):
             projection = nn.Conv2d(inputs, outputs, 1, bias=False)
-            self.shortcut = nn.Sequential(projection, nn.BatchNorm2d(outputs))
+            self.shortcut = nn.Sequential(projection, BatchNorm(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         kept = thin(x, self.stride)
@@ -119,11 +119,11 @@ def chain(
 
 def stem(inputs: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, width, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(width), nn.PReLU(width))
+    return nn.Sequential(conv, BatchNorm(width), nn.PReLU(width))
 
 
 class Backbone(nn.Module):
-    """Returns the output of each stage, at a half of the input's size, a quarter and so on."""
+    """Returns the output of each stage: by default at a half of the input's size, and so on."""
 
     def __init__(
         self,
@@ -132,13 +132,14 @@ class Backbone(nn.Module):
         stem_width: int = 64,
         widths: Sequence[int] = (64, 128, 256, 512),
         depths: Sequence[int] = (3, 4, 14, 3),
+        strides: Sequence[int] = (2, 2, 2, 2),
     ) -> None:
         super().__init__()
         inputs, resnet = stem_width, style == "resnet"
         self.stem = stem(channels, inputs, 7, 2) if resnet else stem(channels, inputs)
         self.stages = nn.ModuleList()
-        for width, depth in zip(widths, depths, strict=False):
-            stride = 1 if resnet and not self.stages else 2
+        for width, depth, stride in zip(widths, depths, strides, strict=False):
+            stride = 1 if resnet and not self.stages else stride
             self.stages.append(chain(partial(Unit, style), inputs, [width] * depth, stride))
             inputs = width
 

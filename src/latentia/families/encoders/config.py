@@ -43,6 +43,8 @@ class EncoderConfig(Config):
     progressive: ClassVar[bool] = False
     # Its first stage is an encoder of this family, which it can inherit.
     builds_on: ClassVar[str | None] = None
+    # That encoder only guides its edits. It finds a latent of its own, and inherits no stage.
+    guided: ClassVar[bool] = False
     # The terms of `EncoderLosses` that act only in the families that name them here.
     own_losses: ClassVar[tuple[str, ...]] = ()
 
@@ -112,6 +114,25 @@ class FeatureEncoderConfig(EncoderConfig):
                 f"feature_layer is {self.feature_layer}, but a "
                 f"{generator.size} px generator allows 0 to {generator.rows - 3}"
             )
+
+
+class FeatureStyleConfig(FeatureEncoderConfig):
+    """An encoder that gives a feature map beside the latent."""
+
+    # The side of the maps that its heads read.
+    pooled_size: MapSide = 3
+    # A linear layer of this width before the heads, which makes them far smaller.
+    bottleneck: Width | None = None
+    # The backbone's stage that the feature map is read from.
+    feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
+
+    # How much each of the backbone's stages shrinks its map.
+    strides: ClassVar[tuple[int, ...]] = (2, 2, 2, 2)
+
+    def feature_shape(self, generator: GeneratorConfig) -> tuple[int, int, int]:
+        """The shape of one image's feature map."""
+        width, side = generator.layer_shape(self.feature_layer)
+        return width, side, side
 
 
 def quick_side(generator: GeneratorConfig) -> int:

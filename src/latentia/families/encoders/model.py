@@ -14,10 +14,11 @@ from latentia.families.encoders.networks import RowEncoder
 from latentia.families.stylegan2.config import StyleGanConfig
 from latentia.families.stylegan2.model import StyleGAN2
 from latentia.families.stylegan2.synthesis import PartialSynthesis
+from latentia.families.stylegan2.tunable import Tunable
 from latentia.networks.layers import resize
 
 
-class Inverter(Codec):
+class Inverter(Codec, Tunable):
     """A generator, an `encoder` of latents and whatever its family keeps as detail.
 
     `encode_square` and `synthesize_square` work on the generator's square; `encode` and `decode`
@@ -51,6 +52,11 @@ class Inverter(Codec):
     def decoding_parts(self) -> dict[str, nn.Module]:
         """The networks through which the detail enters the generator."""
         return {}
+
+    @property
+    def base_encoder(self) -> nn.Module:
+        """Its encoder of the family that it builds on, if it builds on any."""
+        return self.encoder
 
     @property
     def input_size(self) -> int:

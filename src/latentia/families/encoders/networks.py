@@ -1,23 +1,30 @@
 """Networks that read a W+ code from images, as an offset from where the code starts."""
 
 from collections.abc import Sequence
+from math import prod
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from latentia.families.encoders.config import EncoderConfig
+from latentia.families.encoders.config import EncoderConfig, FeatureStyleConfig
 from latentia.families.stylegan2.config import GeneratorConfig
-from latentia.networks.backbones import Backbone
+from latentia.networks.backbones import Backbone, plain_branch
 from latentia.networks.fast.conv import Conv3
-from latentia.networks.layers import EqualisedLinear, keep_variance, stretch, zeroed
+from latentia.networks.layers import EqualisedLinear, average_pool, keep_variance, stretch, zeroed
 
 
 def new_backbone(
-    config: EncoderConfig, channels: int = 3, stages: int = 4, style: str = "ir-se"
+    config: EncoderConfig,
+    channels: int = 3,
+    stages: int = 4,
+    style: str = "ir-se",
+    strides: Sequence[int] = (2, 2, 2, 2),
 ) -> Backbone:
     style = "resnet" if config.resnet else style
-    return Backbone(style, channels, config.stem_width, config.widths[:stages], config.depths)
+    return Backbone(
+        style, channels, config.stem_width, config.widths[:stages], config.depths, strides
+    )
 
 
 class Halver(nn.Module):
@@ -110,3 +117,33 @@ class RowEncoder(Pyramid):
             own = self.heads[row](maps[row])
             rows[row] = rows[0] + own if self.progressive else own
         return torch.stack(rows, 1)
+
+
+class FeatureStyleEncoder(nn.Module):
+    """Linear heads on pooled stages, and a feature map beside the code (Yao et al., 2022)."""
+
+    compiled_methods = ("forward",)
+
+    def __init__(self, config: FeatureStyleConfig, generator: GeneratorConfig) -> None:
+        super().__init__()
+        self.config, self.rows = config, generator.rows
+        self.backbone = new_backbone(config, style="iresnet", strides=config.strides)
+        pooled = sum(config.widths) * config.pooled_size**2
+        self.bottleneck = nn.Linear(pooled, config.bottleneck) if config.bottleneck else None
+        self.heads = nn.Linear(config.bottleneck or pooled, generator.rows * generator.latent_size)
+        zeroed(self.heads)
+        width, _ = generator.layer_shape(config.feature_layer)
+        channels, self.side, _ = config.feature_shape(generator)
+        shrinking = prod(config.strides[: config.feature_stage + 1])
+        stride = 2 if config.input_size // shrinking > self.side else 1
+        inputs = config.widths[config.feature_stage]
+        self.feature = plain_branch(inputs, width, channels, stride)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        maps = self.backbone(images)
+        pooled = [average_pool(x, self.config.pooled_size) for x in maps]
+        x = torch.cat(pooled, 1).flatten(1)
+        rows = self.heads(self.bottleneck(x) if self.bottleneck else x).unflatten(
+            1, (self.rows, -1)
+        )
+        return rows, average_pool(self.feature(maps[self.config.feature_stage]), self.side)

@@ -42,10 +42,11 @@ def encoder_run(asked: Settings, model: ModelConfig | None) -> EncoderRun:
             preset = merge(preset, {"manipulation": {"warm_up": 0}})
     # Whether to inherit, and the number of steps, follow from the other settings.
     draft = checked(EncoderRun, {"steps": 1} | merge(preset, asked))
-    usually = own and draft.encoder.builds_on == own.kind and not draft.shapes_latents
+    may_inherit = draft.encoder.guided or not draft.shapes_latents
+    usually = own and draft.encoder.builds_on == own.kind and may_inherit
     if own and (draft.inherit if "inherit" in asked else usually):
         preset = merge(preset, {"inherit": True, "encoder": own.model_dump(include=_BACKBONE)})
-    stages = 1 if tuned or "inherit" in preset else draft.encoder.stages
+    stages = draft.model_copy(update={"inherit": "inherit" in preset}).stages
     run = planned(
         EncoderRun, preset | {"steps": stages * draft.stage_steps}, asked, preset["stage_steps"]
     )
@@ -64,6 +65,6 @@ def _require_start(run: EncoderRun, own: EncoderConfig | None) -> None:
         and all(getattr(own, key) == getattr(run.encoder, key) for key in _BACKBONE)
     ):
         raise LatentiaError(
-            "Only HFGI and StyleRes can inherit an encoder, which must be an e4e, and they keep "
-            "its sizes. Set inherit = false."
+            "Only HFGI, SFE and StyleRes can inherit an encoder, which must be an e4e, and they "
+            "keep its sizes. Set inherit = false."
         )

@@ -72,7 +72,7 @@ def _starting_model(run: EncoderRun, base: Decoder) -> Inverter:
             part.requires_grad_(False)
     elif run.inherit:
         assert isinstance(base, Inverter)
-        model.encoder.load_state_dict(base.encoder.state_dict())
+        model.base_encoder.load_state_dict(base.encoder.state_dict())
         model.start.copy_(base.start)
     return model
 
@@ -107,7 +107,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         self.fingerprints["generator weights"] = generator.fingerprint()
         if run.fine_tune or run.inherit:
             self.fingerprints["encoder weights"] = checksum(base.state_dict())
-        self.stages = self.all_stages()[run.inherit :]
+        self.stages = self.all_stages()[run.keeps_latents :]
         if run.fine_tune and self.stages[1:]:
             trained = [part for stage in self.stages for part in stage.trained]
             self.stages = [Stage(trained, self._whole_model)]
@@ -118,7 +118,7 @@ class InversionRecipe(Recipe, Generic[Model]):
             generator.sample(1000, torch.Generator().manual_seed(0)).var(0).mean().item()
         )
         self.likeness = LossNetworks(run)
-        judged = run.losses.critic and self.stages[0].latent
+        judged = run.losses.critic and not run.keeps_e4e
         self.judge = LatentAdversarialLoss(generator.shape.latent_size) if judged else None
         self.image_judge = None
         if run.losses.adversarial:
@@ -180,9 +180,9 @@ class InversionRecipe(Recipe, Generic[Model]):
         model = self.model
         # As it is when it is loaded. The next step sets these again.
         model.stages = model.shape.stages
-        if isinstance(model.encoder, RowEncoder) and model.shape.progressive:
-            model.encoder.active_rows = model.latent_shape[0]
-        if self.run.inherit or not self._directions or len(data) < 2:
+        if isinstance(model.base_encoder, RowEncoder) and model.shape.progressive:
+            model.base_encoder.active_rows = model.latent_shape[0]
+        if self.run.keeps_latents or not self._directions or len(data) < 2:
             return []
         with evaluating(model):
             found = encode_subset(
@@ -233,8 +233,9 @@ class InversionRecipe(Recipe, Generic[Model]):
             # A frozen part's running statistics must stay as they are, too.
             part.train(any(p.requires_grad for p in part.parameters()))
         rows = model.latent_shape[0]
-        if isinstance(model.encoder, RowEncoder) and model.shape.progressive:
-            rows = model.encoder.active_rows = self.active_rows(step) if stage.latent else rows
+        if isinstance(model.base_encoder, RowEncoder) and model.shape.progressive:
+            learns = stage.latent and not self.run.keeps_e4e
+            rows = model.base_encoder.active_rows = self.active_rows(step) if learns else rows
         return rows
 
     def _prior(self, count: int) -> Tensor:
@@ -250,18 +251,19 @@ class InversionRecipe(Recipe, Generic[Model]):
             images = torch.cat((made, images[generated:]))
         share = images.new_tensor(min(1, (step + 1) / max(self.run.detail_ramp, 1)))
         squares = model.squared(images).contiguous(memory_format=torch.channels_last)
-        latent, made, terms = self._forward(stage, squares, share)
+        latent, made, terms, guide = self._forward(stage, squares, share)
         if self.image_judge and step >= self.run.adversarial_start:
             terms["adversarial"] = weights.adversarial * self.image_judge(made, squares[generated:])
         if not stage.latent:
             return terms
-        if weights.offset:
-            terms["offset"] = weights.offset * offset_loss(latent)
+        held = latent if guide is None else guide
+        if weights.offset and not self.run.keeps_e4e:
+            terms["offset"] = weights.offset * offset_loss(held)
         if weights.code and generated:
             terms["code"] = weights.code * F.mse_loss(latent[:generated], truth) / self.variance
         if self.judge:
             real = self._prior(len(images))[:, 0]
-            terms["critic"] = weights.critic * self.judge(latent[:, :rows], real)
+            terms["critic"] = weights.critic * self.judge(held[:, :rows], real)
         return terms | self.regulariser(latent) | self.manipulation(model, images, step)
 
     def _eager_forward(self, stage: Stage, images: Tensor, share: Tensor) -> Output:

@@ -26,7 +26,7 @@ class EncoderLosses(Config):
     latent_pixel: NonNegativeFloat = 0.0
     # See `latent_pixel`.
     latent_perceptual: NonNegativeFloat = 0.0
-    # FSE and StyleRes: the mean square of what the detail adds to the generator's own features.
+    # FSE, SFE and StyleRes: the mean square of what the detail adds to the generator's features.
     feature: NonNegativeFloat = 0.0
     # HFGI: the mean distance of the aligned residual from the one before the warp.
     alignment: NonNegativeFloat = 0.0
@@ -47,7 +47,7 @@ class EncoderRun(RunConfig):
     manipulation: Manipulation = Manipulation()
     # Start from the given model's own encoder. What decodes stays as it is.
     fine_tune: bool = False
-    # HFGI and StyleRes: take the given model's e4e as the first stage, and leave it as it is.
+    # HFGI, SFE and StyleRes: take the given model's e4e, and leave it as it is.
     inherit: bool = False
     # The length of each stage but the last, which ends at `steps`. `decay` starts again with each.
     stage_steps: PositiveInt = 200_000
@@ -77,13 +77,13 @@ class EncoderRun(RunConfig):
     focus: NonNegativeFloat = 0.0
     # The share of each batch that the generator makes.
     generated: Share = 0.0
-    # StyleRes: the share of each batch that is edited, and must be restored by undoing the edit.
+    # The share of each batch that is edited: for round trips in StyleRes, and for pairs in SFE.
     cycle: Share = 0.5
     # e4e: row 1 starts to differ from row 0 at step `rows_start`, another every `rows_every`.
     rows_start: NonNegativeInt = 0
     # See `rows_start`.
     rows_every: NonNegativeInt = 0
-    # FSE: the detail's share rises from nothing over this many steps.
+    # FSE and SFE: the detail's share rises from nothing over this many steps.
     detail_ramp: NonNegativeInt = 0
 
     milestones = {
@@ -110,7 +110,17 @@ class EncoderRun(RunConfig):
     @property
     def stages(self) -> int:
         """How many stages this run trains."""
-        return 1 if self.fine_tune else self.encoder.stages - self.inherit
+        return 1 if self.fine_tune else self.encoder.stages - self.keeps_latents
+
+    @property
+    def keeps_latents(self) -> bool:
+        """The latents are an inherited e4e's, so the first stage is left out."""
+        return self.inherit and not self.encoder.guided
+
+    @property
+    def keeps_e4e(self) -> bool:
+        """The model has an e4e that does not learn."""
+        return self.inherit or (self.fine_tune and self.encoder.guided)
 
     @property
     def identity_network(self) -> str:
@@ -163,10 +173,12 @@ class EncoderRun(RunConfig):
         kind = self.encoder.kind
         owners = [x.name for x in families() if x.encoder and loss in x.encoder.own_losses]
         if owners and kind not in owners:
-            return f"it is for {' and '.join(sorted(owners))}, and the encoder is {kind}"
+            return f"it is for {', '.join(sorted(owners))}, and the encoder is {kind}"
         if owners and self.fine_tune and self.encoder.stages > 1:
             return f"fine-tuning trains all of {kind} at once, without it"
-        if loss in ("offset", "critic", "code") and self.inherit:
+        if {"offset": self.keeps_e4e, "critic": self.keeps_e4e, "code": self.keeps_latents}.get(
+            loss
+        ):
             return "an inherited e4e stays as it is"
         if loss == "code" and self.generated * self.batch_size < 1:
             return "it needs generated images, and `generated` gives a batch none"
@@ -176,7 +188,7 @@ class EncoderRun(RunConfig):
     def _parts_agree(self) -> Self:
         if self.losses.adversarial and self.generated == 1:
             raise ValueError("the adversarial loss needs real images, so generated must be below 1")
-        if self.inherit and (self.shapes_latents or self.fine_tune):
+        if (self.inherit and self.fine_tune) or (self.keeps_latents and self.shapes_latents):
             raise ValueError(
                 "an inherited e4e stays as it is, so it cannot be fine-tuned or learn from a "
                 "regulariser or from manipulation; fine-tune the e4e first"

@@ -11,7 +11,7 @@ from latentia.training.recipe import Terms
 
 
 class Batch(NamedTuple):
-    """One step's square images. `share` is how much of FSE's detail counts so far."""
+    """One step's square images. `share` is how much of the detail counts so far."""
 
     images: Tensor
     loss: ReconstructionLoss
@@ -19,9 +19,12 @@ class Batch(NamedTuple):
 
 
 class Output(NamedTuple):
+    """`guide` is the latent of an e4e that learns beside the encoder, and takes e4e's losses."""
+
     latent: Tensor
     made: Tensor
     terms: Terms
+    guide: Tensor | None = None
 
 
 @dataclass(frozen=True)

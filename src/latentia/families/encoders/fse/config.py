@@ -1,23 +1,17 @@
 """FSE's shape and presets."""
 
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from latentia.core.config import Settings, Width
 from latentia.core.settings import merge
-from latentia.families.encoders.config import FeatureEncoderConfig, MapSide, quick_side
+from latentia.families.encoders.config import FeatureStyleConfig, quick_side
 from latentia.families.stylegan2.config import GeneratorConfig
 
 
-class FseConfig(FeatureEncoderConfig):
+class FseConfig(FeatureStyleConfig):
     kind: str = "fse"
-    # The side of the maps that its heads read.
-    pooled_size: MapSide = 3
-    # A linear layer of this width before the heads, which makes them far smaller.
-    bottleneck: Width | None = None
-    # The backbone's stage that the feature map is read from.
-    feature_stage: Annotated[int, Field(ge=0, le=3)] = 2
     # Replace only a learnt subspace of the layer's channels. None replaces them all.
     detail_channels: Width | None = None
     # Keep that subspace at half the layer's side.

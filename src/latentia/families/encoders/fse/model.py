@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from latentia.core.codec import Code
 from latentia.families.encoders.config import InverterConfig
 from latentia.families.encoders.fse.config import FseConfig
-from latentia.families.encoders.fse.networks import FseEncoder, Subspace
+from latentia.families.encoders.fse.networks import Subspace
 from latentia.families.encoders.model import FeatureInverter
+from latentia.families.encoders.networks import FeatureStyleEncoder
 from latentia.families.stylegan2.synthesis import PartialSynthesis
 from latentia.networks.layers import resize
 from latentia.networks.motion import displace, estimate_motion
@@ -25,7 +26,7 @@ class Fse(FeatureInverter):
 
     def __init__(self, config: InverterConfig) -> None:
         super().__init__(config)
-        self.encoder = FseEncoder(self.shape, config.generator)
+        self.encoder = FeatureStyleEncoder(self.shape, config.generator)
         self.subspace = Subspace(self.shape, config.generator)
         self.corrections = config.corrections
 

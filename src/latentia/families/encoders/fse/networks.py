@@ -1,43 +1,10 @@
-"""FSE's encoder, and the part of a layer that its feature map replaces."""
+"""The part of a layer that FSE's feature map replaces."""
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import nn
 
 from latentia.families.encoders.fse.config import FseConfig
-from latentia.families.encoders.networks import new_backbone
 from latentia.families.stylegan2.config import GeneratorConfig
-from latentia.networks.backbones import plain_branch
-from latentia.networks.layers import zeroed
-
-
-class FseEncoder(nn.Module):
-    """Linear heads on pooled stages, and a feature map beside the code (Yao et al., 2022)."""
-
-    compiled_methods = ("forward",)
-
-    def __init__(self, config: FseConfig, generator: GeneratorConfig) -> None:
-        super().__init__()
-        self.config, self.rows = config, generator.rows
-        self.backbone = new_backbone(config, style="iresnet")
-        pooled = sum(config.widths) * config.pooled_size**2
-        self.bottleneck = nn.Linear(pooled, config.bottleneck) if config.bottleneck else None
-        self.heads = nn.Linear(config.bottleneck or pooled, generator.rows * generator.latent_size)
-        zeroed(self.heads)
-        width, _ = generator.layer_shape(config.feature_layer)
-        channels, self.side, _ = config.feature_shape(generator)
-        stride = 2 if config.input_size // 2 >> config.feature_stage > self.side else 1
-        inputs = config.widths[config.feature_stage]
-        self.feature = plain_branch(inputs, width, channels, stride)
-
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        maps = self.backbone(images)
-        pooled = [F.adaptive_avg_pool2d(x, self.config.pooled_size) for x in maps]
-        x = torch.cat(pooled, 1).flatten(1)
-        rows = self.heads(self.bottleneck(x) if self.bottleneck else x).unflatten(
-            1, (self.rows, -1)
-        )
-        return rows, F.adaptive_avg_pool2d(self.feature(maps[self.config.feature_stage]), self.side)
 
 
 class Subspace(nn.Module):
