@@ -1,6 +1,7 @@
 """The fast path against PyTorch's own convolutions."""
 
 import copy
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import torch.nn.functional as F
 from support import tiny_model
 
 import latentia
+from latentia.core.devices import has_fast_bfloat16
 from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.families.stylegan2.synthesis import Synthesis
 from latentia.networks.fast import packing
@@ -15,7 +17,8 @@ from latentia.networks.fast.conv import Conv3
 from latentia.networks.fast.packing import plain_path
 from latentia.networks.fast.winograd import Winograd, padded_width
 
-pytestmark = pytest.mark.skipif(not packing.applies([]), reason="no fast path on this processor")
+# Not `applies`, as these tests should fail where a new torch has switched the fast path off.
+pytestmark = pytest.mark.skipif(not packing._SUPPORTED, reason="no fast path on this processor")
 
 
 def close(made, wanted, tolerance=2e-5):
@@ -128,3 +131,49 @@ def test_a_partial_state_loaded_in_inference_mode_is_followed(synthesis):
         with plain_path():
             wanted = network(latent)
         assert close(network(latent), wanted) and not close(before, wanted)
+
+
+def replaced(name, change):
+    """Plant a change in one of oneDNN's operators."""
+
+    def plant(patch):
+        usual = getattr(torch.ops.mkldnn, name).default
+        changed = SimpleNamespace(default=lambda *args: change(usual, *args))
+        patch.setattr(torch.ops.mkldnn, name, changed)
+
+    return plant
+
+
+OTHER_TORCHES = {
+    "another processor": lambda patch: patch.setattr(packing, "_SUPPORTED", False),
+    "no operators": lambda patch: patch.setattr(torch.ops, "mkldnn", SimpleNamespace()),
+    "other arguments": replaced("_convolution_pointwise", lambda run, *args: run(*args[:-2])),
+    "other values": replaced("_convolution_transpose_pointwise", lambda run, *args: -run(*args)),
+    "other shapes": replaced("_convolution_pointwise", lambda run, *args: run(*args)[:, :, 1:]),
+    "no sign of vmap": lambda patch: patch.delattr(torch._C, "_are_functorch_transforms_active"),
+    "no dual level": lambda patch: patch.delattr(torch.autograd.forward_ad, "_current_level"),
+}
+
+
+@pytest.mark.parametrize("other", OTHER_TORCHES)
+def test_the_plain_path_takes_over_from_absent_or_changed_operators(other):
+    torch.manual_seed(0)
+    config = GeneratorConfig(widths=(16, 24, 32, 128, 128, 64, 12), latent_size=8)
+    synthesis = frozen(Synthesis(config))
+    layer, x = frozen(Conv3(128, 128)), torch.randn(1, 128, 32, 32)
+    latent = torch.randn(1, 14, 8)
+    with plain_path():
+        wanted = synthesis(latent), layer(x)
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            OTHER_TORCHES[other](patch)
+            packing._operators_work.cache_clear()
+            assert synthesis(latent).equal(wanted[0]) and layer(x).equal(wanted[1])
+    finally:
+        packing._operators_work.cache_clear()
+    assert not layer(x).equal(wanted[1])
+
+
+def test_bfloat16_is_not_chosen_where_torch_cannot_say(monkeypatch):
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    assert has_fast_bfloat16(torch.device("cpu")) is False

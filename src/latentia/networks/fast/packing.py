@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 T = TypeVar("T")
@@ -37,9 +38,36 @@ def applies(tensors: Iterable[Tensor]) -> bool:
         return False
     if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
         return False
-    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+    plain = all(x.is_cpu and x.dtype == torch.float32 and not x.requires_grad for x in tensors)
+    return plain and not _may_be_transformed() and _operators_work()
+
+
+def _may_be_transformed() -> bool:
+    """By `vmap` or forward differentiation, of which only private names tell."""
+    try:
+        forward = torch.autograd.forward_ad._current_level >= 0
+        return forward or torch._C._are_functorch_transforms_active()
+    except (AttributeError, TypeError):
+        return True
+
+
+@cache
+def _operators_work() -> bool:
+    """`Packed` calls private operators, so each form of it is tried once against the public one."""
+    values = _probe(2 * 6 * 6 * 8)
+    x, bias = values[: 6 * 6 * 8].view(6, 6, 8), values[-8:]
+    try:
+        for stride, groups, transposed in (1, 1, False), (2, 1, False), (1, 8, False), (2, 1, True):
+            weight = values.view(8, 8, 3, 3)[:, : 8 // groups]
+            made = Packed(weight, (6, 6), (1, 0), stride, groups, transposed)(x, bias)
+            public = F.conv_transpose2d if transposed else F.conv2d
+            kernel = weight.transpose(0, 1) if transposed else weight
+            wanted = public(x.permute(2, 0, 1), kernel, bias, stride, (1, 0), groups=groups)
+            if not made.permute(2, 0, 1).allclose(wanted, atol=1e-3):
+                return False
+    except Exception:  # An operator that has changed can raise anything.
         return False
-    return all(x.is_cpu and x.dtype == torch.float32 and not x.requires_grad for x in tensors)
+    return True
 
 
 def prepared(layer: nn.Module, weight: Tensor, make: Callable[[], T], shape: object = None) -> T:
