@@ -19,6 +19,7 @@ from latentia.analysis.directions import prior_latents
 from latentia.core.codec import Decoder
 from latentia.core.components import principal_axes
 from latentia.core.reporter import Reporter
+from latentia.networks.layers import average_pool
 
 _MOST_AXES, _GLOBAL_AXES = 128, 5
 # The pictures' side while components are found, the windows' widths there, and their spacing.
@@ -94,7 +95,7 @@ class FewExamples:
         latents = torch.stack([self.mean + self._coloured(step) for step in steps])
         batches = latents.to(self.model.device).split(self.model.batch_size)
         made = self.reporter.track(map(self.model.decode, batches), "Measuring", len(batches))
-        images = torch.cat([F.interpolate(x, (_SIDE, _SIDE), mode="area").cpu() for x in made])
+        images = torch.cat([average_pool(x, _SIDE).cpu() for x in made])
         changes = images[1:] - images[0]
         edges = changes - F.avg_pool2d(changes, 9, 1, 4, count_include_pad=False)
         pixels, centres = torch.arange(_SIDE) + 0.5, range(_SPACING, _SIDE, _SPACING)

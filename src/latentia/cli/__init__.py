@@ -1,11 +1,18 @@
 """The `latentia` command. `latentia` loads its names on use, so `--help` needs no torch."""
 
+import os
+
 from typer import Typer
 
 from latentia.cli import diagnose, directions, editor, findings, models, pictures, scores, train
+from latentia.cli.terminal import write_any_character
+
+# The CPU then computes any operator that MPS lacks. torch reads this once, as it is imported.
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 
 app = Typer(
     help="Turn images into codes that can be edited and sampled.",
+    callback=write_any_character,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

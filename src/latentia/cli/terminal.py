@@ -1,6 +1,9 @@
 """Progress and messages, on standard error."""
 
+import io
+import os
 import re
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,6 +21,17 @@ from latentia.core.errors import LatentiaError
 LOG_SECONDS = 30.0
 # torch.OutOfMemoryError is for a GPU's allocator alone. The others raise a plain RuntimeError.
 _NO_MEMORY = "can't allocate memory|out of memory|bad_alloc"
+
+
+def write_any_character() -> None:
+    """Send UTF-8 to files and pipes, where Windows would take a code page that has no arrows.
+
+    A terminal's encoding stays, as does one that the user has set. What it lacks is escaped.
+    """
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stays = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if stays else "utf-8", errors="backslashreplace")
 
 
 class Terminal(Bars):

@@ -4,25 +4,35 @@ import ctypes
 import platform
 
 import torch
+from torch import cuda
+from torch.backends import mps
 
+from latentia.core import processes
 from latentia.core.errors import LatentiaError
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """A CUDA device if there is one, else the CPU, unless `name` says otherwise."""
+    """The device of this name. "auto" is the first that there is of CUDA, MPS and the CPU."""
+    # Processes cannot exchange tensors that lie on MPS.
+    alone = processes.count() == 1
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        other = "mps" if alone and mps.is_available() else "cpu"
+        return torch.device("cuda" if cuda.is_available() else other)
     try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
+        device = torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
         raise LatentiaError(f"The device {name!r} is not available here. Try 'cpu'.") from error
+    if device.type == "mps" and not alone:
+        raise LatentiaError("Several processes cannot share MPS. Start one, or use --device cpu.")
+    return device
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so only native support counts."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return cuda.is_bf16_supported(including_emulation=False)
+    # torch has no public way to ask, so another version may have none.
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def keep_freed_memory() -> None:

@@ -31,7 +31,9 @@ def together() -> Iterator[None]:
     cuda = torch.cuda.is_available()
     if cuda:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-    dist.init_process_group("cpu:gloo,cuda:nccl" if cuda else "gloo", timeout=_PATIENCE)
+    # Windows has no NCCL. Gloo carries CUDA tensors too, more slowly.
+    nccl = cuda and dist.is_nccl_available()
+    dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
     yield
     # One that left early with a bad file to report would make torchrun end the leader's writing.
     gathered(None)

@@ -1,6 +1,7 @@
 """Giving up some accuracy, and time at the start, for speed."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import torch
@@ -18,11 +19,13 @@ def accelerate(model: Model, *, bfloat16: bool = True, compile: bool = True) -> 
     Args:
         bfloat16: Compute in it, if the processor does so natively. Results stay float32.
         compile: Compile the `compiled_methods` of StyleGAN2 and its encoders for each batch size,
-            as CUDA graphs on a GPU.
+            as CUDA graphs on a GPU. Nothing is compiled for MPS, or for CUDA without Triton.
     """
     device = model.device
     lowered = bfloat16 and has_fast_bfloat16(device)
     mode = "reduce-overhead" if device.type == "cuda" else None
+    # Windows' torch comes without Triton, and the compiler for MPS is a prototype.
+    compile &= bool(find_spec("triton")) if device.type == "cuda" else device.type != "mps"
 
     def compiled(work: Callable[..., Any]) -> Callable[..., Any]:
         return torch.compile(work, dynamic=False, mode=mode)

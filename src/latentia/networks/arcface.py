@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.core.limits import require_modest_zip
 from latentia.networks.backbones import Backbone, published_name
-from latentia.networks.layers import resize
+from latentia.networks.layers import BatchNorm, average_pool, resize
 
 
 class ArcFace(nn.Module):
@@ -20,7 +20,7 @@ class ArcFace(nn.Module):
         super().__init__()
         self.backbone = Backbone()
         self.output_layer = nn.Sequential(
-            nn.BatchNorm2d(512),
+            BatchNorm(512),
             nn.Identity(),
             nn.Flatten(),
             nn.Linear(512 * 7 * 7, 512),
@@ -55,7 +55,7 @@ class ArcFace(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Unit vectors, (B, 512), for faces that are aligned as FFHQ is."""
-        face = F.adaptive_avg_pool2d(resize(images, 256, 1)[..., 35:223, 32:220], 112)
+        face = average_pool(resize(images, 256, 1)[..., 35:223, 32:220], 112)
         return F.normalize(self.output_layer(self.backbone(face)[-1]).float())
 
     def similarity(self, first: Tensor, second: Tensor) -> Tensor:

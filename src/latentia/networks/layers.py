@@ -88,6 +88,40 @@ class EqualisedConv(nn.Module):
         return F.conv2d(x, weight, self.bias, padding=self.padding)
 
 
+def average_pool(x: Tensor, size: int | tuple[int, int]) -> Tensor:
+    """`F.adaptive_avg_pool2d` on any device. On MPS that one needs sizes that divide."""
+    height, width = (size, size) if isinstance(size, int) else size
+    if x.device.type != "mps" or not (x.shape[-2] % height or x.shape[-1] % width):
+        return F.adaptive_avg_pool2d(x, (height, width))
+    return _averaging(x, x.shape[-2], height) @ x @ _averaging(x, x.shape[-1], width).T
+
+
+def _averaging(like: Tensor, inputs: int, outputs: int) -> Tensor:
+    """The matrix whose row i takes the mean of the inputs that output i overlaps."""
+    cell = torch.arange(outputs, device=like.device)[:, None] * inputs
+    place = torch.arange(inputs, device=like.device) * outputs
+    overlaps = ((place + outputs > cell) & (place < cell + inputs)).to(like.dtype)
+    return overlaps / overlaps.sum(1, keepdim=True)
+
+
+class AveragePool(nn.Module):
+    """`average_pool` as a layer."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, x: Tensor) -> Tensor:
+        return average_pool(x, self.side)
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """On MPS, some versions of torch give channels-last maps a wrong gradient, or crash."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.contiguous() if x.is_mps else x)
+
+
 def resize(images: Tensor, width: int, aspect: float | None = None) -> Tensor:
     """Shrink by averaging, as the published encoders do, or enlarge bilinearly.
 
@@ -96,7 +130,7 @@ def resize(images: Tensor, width: int, aspect: float | None = None) -> Tensor:
     """
     size = round(width * (aspect or images.shape[-2] / images.shape[-1])), width
     if images.shape[-2] >= size[0] and images.shape[-1] > width:
-        return F.adaptive_avg_pool2d(images, size)
+        return average_pool(images, size)
     return stretch(images, size)
 
 

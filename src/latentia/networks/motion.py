@@ -38,9 +38,12 @@ def estimate_motion(before: Tensor, after: Tensor) -> Motion:
     return Motion(flow, remainder, ramp(strength, 0.07, 0.16))
 
 
-def sample(x: Tensor, points: Tensor) -> Tensor:
+def sample(x: Tensor, points: Tensor, padding: str = "border") -> Tensor:
     """The values of (B, C, h, w) at (B, H, W, 2) points, whose x and y run from -1 to 1."""
-    return F.grid_sample(x, points, "bicubic", "border", align_corners=False)
+    if x.is_mps:
+        # Older versions of torch refuse both bicubic sampling and a border there.
+        return sample(x.cpu(), points.cpu(), padding).to(x.device)
+    return F.grid_sample(x, points, "bicubic", padding, align_corners=False)
 
 
 def displace(x: Tensor, flow: Tensor) -> Tensor:

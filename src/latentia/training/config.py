@@ -97,7 +97,7 @@ class RunConfig(Config):
     decay: Decay = Decay()
     # A gradient longer than this is shortened to it.
     gradient_limit: PositiveFloat | None = None
-    # "auto" takes a CUDA device if there is one.
+    # "auto" takes a CUDA device if there is one, then Apple's MPS.
     device: str = "auto"
     # "auto" takes bfloat16 where the processor computes in it natively.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

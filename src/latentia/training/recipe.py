@@ -78,7 +78,7 @@ class Recipe(nn.Module, ABC):
         Losses cannot tell that, as their terms come and go. By default the preview's first two
         rows are taken for images and their reconstructions.
         """
-        return float((preview[1] - preview[0]).double().square().mean())
+        return float((preview[1] - preview[0]).cpu().double().square().mean())
 
     @abstractmethod
     def compile_parts(self) -> None:

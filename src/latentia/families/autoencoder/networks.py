@@ -8,9 +8,11 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
+from latentia.networks.layers import BatchNorm
+
 
 def _normalised(conv: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:
-    return [conv, nn.BatchNorm2d(conv.out_channels), nn.LeakyReLU(0.2)]
+    return [conv, BatchNorm(conv.out_channels), nn.LeakyReLU(0.2)]
 
 
 class VectorEncoder(nn.Module):

@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from latentia.networks.motion import sample
+
 _STEPS_PER_UPDATE = 4
 
 
@@ -38,7 +40,7 @@ def warp(images: Tensor, probability: float) -> Tensor:
     shift = _sometimes(whole, probability) + _sometimes(torch.randn(count, 2) / 4, probability)
     matrix = torch.cat((linear, shift[..., None]), 2).to(images)
     grid = F.affine_grid(matrix, list(images.shape), align_corners=False)
-    return F.grid_sample(images, grid, "bicubic", "reflection", align_corners=False)
+    return sample(images, grid, "reflection")
 
 
 def recolour(images: Tensor, probability: float) -> Tensor:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.families.vqvae2.config import QuantisedShape
+from latentia.networks.layers import BatchNorm
 
 _DECAY = 0.99
 _RESTART_EVERY, _RESTART_BELOW = 20, 0.03
@@ -44,7 +45,7 @@ def up(shape: QuantisedShape, inputs: int, widths: Sequence[int]) -> nn.Sequenti
 
 def unquantised(inputs: int, size: int) -> nn.Sequential:
     """The vectors to quantise. Unless they are standardised, a level shrinks to one point."""
-    return nn.Sequential(nn.Conv2d(inputs, size, 1, bias=False), nn.BatchNorm2d(size, affine=False))
+    return nn.Sequential(nn.Conv2d(inputs, size, 1, bias=False), BatchNorm(size, affine=False))
 
 
 class Codebook(nn.Module):

@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from latentia.networks.layers import average_pool
+
 _ROUNDS = 16
 
 
@@ -26,7 +28,7 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         normed = self.norm(x)
-        pooled = F.adaptive_avg_pool2d(normed, self.coarse)
+        pooled = average_pool(normed, self.coarse)
         far = F.interpolate(self.far(pooled.flatten(2)).view(pooled.shape), x.shape[2:])
         return x + self.out(F.gelu(self.near(normed) + far))
 

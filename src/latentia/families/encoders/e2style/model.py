@@ -10,7 +10,7 @@ from latentia.families.encoders.e2style.config import E2StyleConfig
 from latentia.families.encoders.model import Iterative
 from latentia.families.encoders.networks import new_backbone
 from latentia.families.stylegan2.config import GeneratorConfig
-from latentia.networks.layers import zeroed
+from latentia.networks.layers import AveragePool, BatchNorm, zeroed
 
 
 class PooledEncoder(nn.Module):
@@ -27,8 +27,8 @@ class PooledEncoder(nn.Module):
         counts = coarse, self.rows - coarse - fine, fine
         self.heads = nn.ModuleList(
             nn.Sequential(
-                nn.BatchNorm2d(width),
-                nn.AdaptiveAvgPool2d(side),
+                BatchNorm(width),
+                AveragePool(side),
                 nn.Flatten(),
                 zeroed(nn.Linear(width * side**2, count * generator.latent_size)),
             )

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from math import prod
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.families.encoders.hyperinverter.config import HyperInverterConfig
 from latentia.families.encoders.networks import Halver, Pyramid, new_backbone
 from latentia.families.stylegan2.config import GeneratorConfig
-from latentia.networks.layers import EqualisedLinear, keep_variance, zeroed
+from latentia.networks.layers import EqualisedLinear, average_pool, keep_variance, zeroed
 
 
 class Appearance(Pyramid):
@@ -23,7 +22,7 @@ class Appearance(Pyramid):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = zip(self.heads, self.spread(self.backbone(images)), strict=True)
-        return [nn.functional.adaptive_avg_pool2d(head(x), self.side) for head, x in maps]
+        return [average_pool(head(x), self.side) for head, x in maps]
 
 
 def summariser(config: HyperInverterConfig) -> nn.Sequential:
@@ -64,5 +63,5 @@ class WEncoder(nn.Module):
         self.linear = zeroed(EqualisedLinear(inputs, generator.latent_size))
 
     def forward(self, images: Tensor) -> Tensor:
-        pooled = F.adaptive_avg_pool2d(self.backbone(images)[-1], self.side)
+        pooled = average_pool(self.backbone(images)[-1], self.side)
         return self.linear(pooled.flatten(1))[:, None]
