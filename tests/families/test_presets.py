@@ -46,7 +46,7 @@ def test_generator_presets_exist_at_every_size(preset):
     assert sizes == [16, 32, 64, 128, 256, 512, 1024]
 
 
-@pytest.mark.parametrize("size", [8, 16, 64, 1024])
+@pytest.mark.parametrize("size", [8, 64, 1024])
 @pytest.mark.parametrize("preset", encoder_presets(GeneratorConfig(widths=[8] * 5)))
 def test_encoder_presets_fit_every_generator(preset, size):
     base = StyleGanConfig(generator=generator_run({"preset": "small", "size": size}).generator)

@@ -1,11 +1,11 @@
 """Encoding by optimisation, from an encoder's answer or with no encoder at all."""
 
 from math import prod
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from latentia.analysis.optimising import Optimising
 from latentia.core.codec import Code, Codec, Decoder, images_per_batch, require_images
 from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
@@ -20,10 +20,9 @@ _ROW_FREEDOM = 0.3
 # The same for each value of the detail, beside the detail's own size.
 _DETAIL_FREEDOM = 300.0
 _SOLVER_STEPS, _STEPS_WITHOUT_ENCODER = 5, 10
-_LARGEST_SIDE = 256
 
 
-class Refined(Codec):
+class Refined(Optimising):
     """`model`, with `steps` Gauss-Newton steps on each code that it gives.
 
     Each step solves against the manifold's SᵀS + JᵀJ. Movement is measured in the prior's standard
@@ -33,28 +32,12 @@ class Refined(Codec):
     """
 
     def __init__(self, model: Decoder, steps: int) -> None:
-        super().__init__(model.config)
-        self.model, self.steps = model, steps
-        self.directions, self.layered, self.aspect = model.directions, model.layered, model.aspect
-        self.painter = model.painter
+        super().__init__(model, steps)
         drawn = model.sample(4000, torch.Generator().manual_seed(0))
         axes, spreads = principal_axes((drawn[:, 0] if model.layered else drawn.flatten(1)).cpu())
         self.mean = nn.Buffer(drawn.mean(0), persistent=False)
         # A root of the prior's covariance, which acts on a row of W+ or on any other whole latent.
         self.root = nn.Buffer((axes.T * spreads @ axes).to(drawn), persistent=False)
-
-    @property
-    def input_size(self) -> int:
-        model = self.model
-        return model.input_size if isinstance(model, Codec) else min(model.size, _LARGEST_SIDE)
-
-    @property
-    def size(self) -> int:
-        return self.model.size
-
-    @property
-    def device(self) -> torch.device:
-        return self.model.device
 
     @torch.no_grad()
     def encode(self, images: Tensor) -> Code:
@@ -107,26 +90,6 @@ class Refined(Codec):
             place = torch.where(after < before, trial, place)
             damping = torch.where(after < before, damping / 2, damping * 10)
         return self._shifted(start, place)
-
-    def synthesize(self, code: Code) -> Tensor:
-        return self.model.decode(code)
-
-    def sample_prior(self, count: int, rng: torch.Generator, truncation: float) -> Tensor:
-        return self.model.sample(count, rng, truncation)
-
-    def decoding_state(self) -> dict[str, Tensor]:
-        return self.model.decoding_state()
-
-    def facts(self) -> dict[str, Any]:
-        return self.model.facts()
-
-    @property
-    def latent_shape(self) -> tuple[int, ...]:
-        return self.model.latent_shape
-
-    @property
-    def detail_shapes(self) -> dict[str, tuple[int, ...]]:
-        return self.model.detail_shapes
 
 
 def with_refinement(model: Decoder, refine: int | None = None) -> Codec:

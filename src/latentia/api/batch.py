@@ -85,9 +85,9 @@ def edit_files(
     aligns = Framing.of(model, aligned).aligns
     if aligns and not (by or strengths):
         reporter.note("Without --by there is no change to paste; --aligned shows a reconstruction.")
-    if aligns and model.painter and pipe.refine:
+    if aligns and model.painter and (pipe.refine or pipe.tune):
         reporter.note(
-            "The painter works from the photo, so --refine changes nothing that it draws."
+            "The painter works from the photo, so --refine and --tune change nothing it draws."
         )
     if not pages:
         return Shoot(pipe, directions, pick, aligned, None).run(targets)

@@ -71,7 +71,8 @@ def evaluate(
         settings["edits"] = [f"{name}={strength:.15g}" for name, strength in by.items()]
     asked = read_settings(Path(config) if config else None, settings | {"against": references})
     if isinstance(model, Pipeline):
-        asked = {"device": str(model.model.device), "refine": model.refine or 0} | asked
+        own = {"refine": model.refine or 0, "tune": model.tune or 0}
+        asked = {"device": str(model.model.device), **own} | asked
         model = model.model
     if against is not None:
         asked["parts"] = ["generation"]

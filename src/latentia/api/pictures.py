@@ -1,14 +1,10 @@
 """What a page needs to take pictures in and hand them out."""
 
 import io
-from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from latentia.faces.edit import FaceEdit
-from latentia.faces.picture import PictureEdit
 from latentia.io.images.metadata import Origin
 from latentia.io.images.read import Photo, digest, read_photo
 from latentia.io.images.sheet import sheet
@@ -22,7 +18,6 @@ __all__ = [
     "save_png",
     "save_sweep",
     "sheet",
-    "unlock_cached_properties",
     "upload_digest",
 ]
 
@@ -45,13 +40,3 @@ def read_upload(path: Path, content: bytes | None = None) -> Photo:
 def upload_digest(content: bytes) -> str:
     """What the command line records of a file with this content."""
     return digest(_InMemory("", Path(), content=content))
-
-
-def unlock_cached_properties() -> None:
-    """Let threads encode different photos at once, as they can from Python 3.12 on.
-
-    In 3.11 a cached property has one lock for all instances, which a refinement would hold.
-    """
-    for member in (*vars(FaceEdit).values(), *vars(PictureEdit).values()):
-        if isinstance(member, cached_property):
-            vars(member)["lock"] = nullcontext()

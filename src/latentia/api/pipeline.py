@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from latentia.analysis.edits import edit_offset, usable_directions
-from latentia.analysis.refined import with_refinement
+from latentia.analysis.tuned import optimising
 from latentia.api import directions as fitting
 from latentia.api import explore
 from latentia.api.codes import Codes, encode_named
@@ -60,9 +60,15 @@ class Pipeline:
     """
 
     def __init__(
-        self, model: Decoder, *, refine: int | None = None, progress: bool | Reporter = True
+        self,
+        model: Decoder,
+        *,
+        refine: int | None = None,
+        tune: int | None = None,
+        progress: bool | Reporter = True,
     ) -> None:
-        self.model, self.refine, self.reporter = model, refine, as_reporter(progress)
+        self.model, self.reporter = model, as_reporter(progress)
+        self.refine, self.tune = refine, tune
         self.files: list[Path] = []
         self._added: dict[str, Tensor] = {}
 
@@ -74,6 +80,7 @@ class Pipeline:
         directions: Name | Sequence[Name] = (),
         device: str = "auto",
         refine: int | None = None,
+        tune: int | None = None,
         fast: bool = False,
         progress: bool | Reporter = True,
     ) -> Self:
@@ -82,17 +89,21 @@ class Pipeline:
         Args:
             directions: Files of directions to add to its own.
             refine: Optimise each code for so many steps. A generator without an encoder takes 10.
+            tune: Then fit a StyleGAN2 to each picture for so many steps (pivotal tuning); try 100.
             fast: Compile, and use bfloat16: for many images of one size on a GPU.
             progress: Whether to show bars.
         """
         if isinstance(model, Pipeline):
+            tune = model.tune if tune is None else tune
             refine, model = model.refine if refine is None else refine, model.model
-        files = [] if isinstance(model, Decoder) else model_files(model)
+        files = [] if isinstance(model, Decoder) else model_files(model, progress is not False)
         opened = model if isinstance(model, Decoder) else load(files).to(pick_device(device))
         if opened.device.type == "cuda":
             # By default cuDNN rounds float32 to ten bits, which is past our stated tolerance.
             torch.backends.cudnn.allow_tf32 = False
-        pipe = cls(accelerate(opened) if fast else opened, refine=refine, progress=progress)
+        pipe = cls(
+            accelerate(opened) if fast else opened, refine=refine, tune=tune, progress=progress
+        )
         pipe.files = files
         for file in [directions] if isinstance(directions, str | PathLike) else directions:
             pipe.load_directions(file)
@@ -100,13 +111,13 @@ class Pipeline:
 
     @cached_property
     def codec(self) -> Codec:
-        """The model as it encodes, with any refinement."""
-        return with_refinement(self.model, self.refine)
+        """The model as it encodes, with any refinement and tuning."""
+        return optimising(self.model, self.refine, self.tune)
 
     @property
     def encoder(self) -> Codec:
         """`codec`, for jobs of so many images that optimising each code is never the default."""
-        if not (isinstance(self.model, Codec) or self.refine):
+        if not (isinstance(self.model, Codec) or self.refine or self.tune):
             raise LatentiaError(
                 f"{self.files[0] if self.files else 'The model'} is a generator without an "
                 "encoder, so it cannot read images. Make one with `latentia train encoder`."
@@ -250,7 +261,7 @@ class Pipeline:
         A few of each will do, and so will one pair of before and after.
         """
         fit = fitting.from_examples(negative, positive, name, self.encoder, self.reporter, aligned)
-        self.add_directions({name: fit.direction})
+        self._add_fits([fit])
         return fit
 
     def fit_labelled_directions(
@@ -269,7 +280,7 @@ class Pipeline:
         """
         model, table = self.encoder, Path(labels)
         fits = fitting.from_labels(pictures, table, columns, hold, model, self.reporter, aligned)
-        self.add_directions({fit.name: fit.direction for fit in fits})
+        self._add_fits(fits)
         return fits
 
     def fit_components(
@@ -290,19 +301,20 @@ class Pipeline:
     def preview_directions(
         self, directions: Sequence[DirectionFit | str], *, aligned: bool | None = None
     ) -> Image.Image:
-        """A sheet of sweeps from -2 to 2: of a fit on its examples, and of a name on a sample."""
+        """A sheet of sweeps over half the range: of a fit on its examples, of a name on a sample."""
         rows = []
         for each in directions:
             name, shown = (each, []) if isinstance(each, str) else (each.name, each.examples)
+            reach = self.model.ranges[name] / 2
             for source in [*shown, None][: 1 if directions[1:] else max(len(shown), 1)]:
                 # A thumbnail was taken whole, without looking for its face.
                 whole = source and Framing.of(self.model, aligned).is_central(read_photo(source))
                 try:
-                    frames = self.sweep(source, {name: 2}, 5, aligned=whole or aligned)
+                    frames = self.sweep(source, {name: reach}, 5, aligned=whole or aligned)
                 except (NoFace, CannotEdit):
-                    frames = self.sweep(source, {name: 2}, 5, aligned=True)
+                    frames = self.sweep(source, {name: reach}, 5, aligned=True)
                 tiles = [ImageOps.pad(frame, (_PREVIEW_SIDE,) * 2) for frame in frames]
-                rows.append([sheet([tiles], [f"{name}={x}" for x in range(-2, 3)])])
+                rows.append([sheet([tiles], [f"{name}={x * reach / 2:.3g}" for x in range(-2, 3)])])
         return sheet(rows)
 
     def set_card(
@@ -340,6 +352,7 @@ class Pipeline:
             self.model.directions |= read_own_directions(path, self.model)
         elif (other := load(path)).fingerprint() == self.model.fingerprint():
             self.model.directions |= other.directions
+            self.model.ranges |= other.ranges.of(other.directions)
         else:
             raise LatentiaError(f"{path} holds another model's directions. Name that as --model.")
 
@@ -363,6 +376,11 @@ class Pipeline:
         """Write the model with its directions. It replaces only a copy that holds nothing more."""
         check_target(Path(path))
         save_copy(self.model, Path(path))
+
+    def _add_fits(self, fits: Sequence[DirectionFit]) -> None:
+        for fit in fits:
+            self.add_directions({fit.name: fit.direction})
+            self.model.ranges.pop(fit.name, None)
 
     def _edited(
         self, picture: Picture, by: Edits | None, face: str | int, aligned: bool | None

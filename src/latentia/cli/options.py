@@ -30,7 +30,7 @@ OutDirections = Annotated[
     Path, Option("--out", help="A small .directions file, or a .safetensors copy of the model.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda…")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, mps…")]
 Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]
 Fast = Annotated[
     bool, Option("--fast", help="Compile, and use bfloat16: for many images of one size on a GPU.")

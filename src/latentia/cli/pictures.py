@@ -22,6 +22,7 @@ from latentia.cli.options import (
     OutPictures,
     Refine,
     Side,
+    Tune,
 )
 from latentia.cli.terminal import terminal
 from latentia.core.edits import parse_edits, parse_variants
@@ -72,6 +73,7 @@ def edit(
     face: Face = "largest",
     format: Format = None,
     refine: Refine = None,
+    tune: Tune = None,
     directions: Directions = None,
     device: Device = "auto",
 ) -> None:
@@ -82,7 +84,12 @@ def edit(
     with terminal() as reporter:
         edits = parse_variants(by or [], reporter.note)
         pipe = latentia.Pipeline.load(
-            model, directions=directions or (), device=device, refine=refine, progress=reporter
+            model,
+            directions=directions or (),
+            device=device,
+            refine=refine,
+            tune=tune,
+            progress=reporter,
         )
         reporter.wrote(
             latentia.edit_files(
@@ -131,13 +138,14 @@ def encode(
     face: Face = "largest",
     size: Side = None,
     refine: Refine = None,
+    tune: Tune = None,
     device: Device = "auto",
     fast: Fast = False,
 ) -> None:
     """Turn images into codes."""
     with terminal(shared=True) as reporter:
         pipe = latentia.Pipeline.load(
-            model, device=device, refine=refine, fast=fast, progress=reporter
+            model, device=device, refine=refine, tune=tune, fast=fast, progress=reporter
         )
         count = latentia.encode_files(pipe, images, out, size=size, face=face, aligned=aligned)
         reporter.note(f"Wrote {out}, which holds {count} code{'s' * (count != 1)}")
@@ -209,11 +217,14 @@ def interpolate(
     model: Model = DEFAULT_MODEL,
     aligned: Aligned = None,
     refine: Refine = None,
+    tune: Tune = None,
     device: Device = "auto",
 ) -> None:
     """Blend each image into the next, through their codes."""
     with terminal() as reporter:
-        pipe = latentia.Pipeline.load(model, device=device, refine=refine, progress=reporter)
+        pipe = latentia.Pipeline.load(
+            model, device=device, refine=refine, tune=tune, progress=reporter
+        )
         reporter.wrote(
             latentia.interpolate_files(pipe, images, out, steps, aligned=aligned, format=format)
         )
@@ -232,13 +243,19 @@ def sweep(
     aligned: Aligned = None,
     face: Face = "largest",
     refine: Refine = None,
+    tune: Tune = None,
     directions: Directions = None,
     device: Device = "auto",
 ) -> None:
     """Show an edit from its opposite to itself, or a blend of photos, in one file."""
     with terminal() as reporter:
         pipe = latentia.Pipeline.load(
-            model, directions=directions or (), device=device, refine=refine, progress=reporter
+            model,
+            directions=directions or (),
+            device=device,
+            refine=refine,
+            tune=tune,
+            progress=reporter,
         )
         edits = parse_edits(by or [])
         latentia.sweep_file(

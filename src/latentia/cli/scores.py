@@ -8,7 +8,15 @@ from typer import Argument, Option, Typer, echo
 
 import latentia
 from latentia.api.progress import printable
-from latentia.cli.options import DEFAULT_MODEL, MODEL_HELP, Aligned, AsJson, Directions, Images
+from latentia.cli.options import (
+    DEFAULT_MODEL,
+    MODEL_HELP,
+    Aligned,
+    AsJson,
+    Directions,
+    Images,
+    Tune,
+)
 from latentia.cli.terminal import terminal
 
 app = Typer()
@@ -44,6 +52,7 @@ def evaluate(
     ] = None,
     aligned: Aligned = None,
     refine: Annotated[int | None, Option(help="Optimise each code for so many steps.")] = None,
+    tune: Tune = None,
     samples: Annotated[int | None, Option(help="How many; by default one per image.")] = None,
     seed: Annotated[int | None, Option(help="Of the samples.")] = None,
     prior: Annotated[str | None, Option(help="Sample from this prior, fitted to --train.")] = None,
@@ -61,7 +70,7 @@ def evaluate(
     out: Annotated[
         Path | None, Option(help="A folder for the scores, curves and pictures.")
     ] = None,
-    device: Annotated[str | None, Option(help="auto, cpu, cuda…")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda, mps…")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score reconstructions, round trips, edits and samples."""
@@ -70,7 +79,8 @@ def evaluate(
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
     given: dict[str, Any] = dict(against=against or None, train=train, edits=by, mask=hidden)
     given |= dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
-    given |= dict(aligned=aligned, refine=refine, samples=samples, seed=seed, prior=prior)
+    given |= dict(aligned=aligned, samples=samples, seed=seed, prior=prior)
+    given |= dict(refine=refine, tune=tune)
     given |= dict(limit=limit, size=size, statistics=statistics, config=config, device=device)
     given |= dict(dino_size=dino_size, dino_folder=dino_folder, lpips_file=lpips_file)
     given |= dict(inception_file=inception_file, arcface_file=arcface_file)

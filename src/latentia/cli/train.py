@@ -21,7 +21,7 @@ _EVERY = {
     "data": Images,
     "out": Annotated[Path, Option("--out", help="The run's folder; gets model.safetensors.")],
     "aligned": Aligned,
-    "device": _option(str, "auto, cpu, cuda…"),
+    "device": _option(str, "auto, cpu, cuda, mps…"),
 }
 _RUN = {
     "config": _option(Path, "A TOML file that changes the preset."),

@@ -32,6 +32,7 @@ class Edit(Query):
     photo: str
     aligned: bool | None = None
     refine: int = Field(0, ge=0, le=20)
+    tune: int = Field(0, ge=0, le=100)
     face: NonNegativeInt = 0
     by: dict[NonNegativeInt, dict[str, Strength]] = {}
     format: Literal["png", "jpg", "webp"] = "png"
@@ -84,7 +85,7 @@ class Editing:
             return sweep_files(edit.sweep(face, SWEEP_FRAMES), "edited")
 
     def refinement(self, query: Edit) -> bool:
-        """Answers once the face's code is refined. These take turns, as each needs much memory."""
+        """Answers once the face's code is refined or tuned. These take turns, to spare memory."""
         with self._refining, self._edit(query) as (edit, face):
             edit.code(face)
         return True
@@ -102,7 +103,7 @@ class Editing:
     @contextmanager
     def _edit(self, query: Edit) -> Iterator[tuple[PhotoEdit, int]]:
         """The photo with exactly the query's edits, whatever came before, and the chosen face."""
-        opened = self.photos[query.photo].opened(query.aligned, query.refine)
+        opened = self.photos[query.photo].opened(query.aligned, query.refine, query.tune)
         with opened as edit:
             face, by = query.face, query.by
             if not edit.aligns:

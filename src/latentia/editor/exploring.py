@@ -84,7 +84,7 @@ class Exploring:
 
     def _end(self, query: Explore, end: int) -> Code:
         if key := (query.first, query.second)[end]:
-            with self.photos[key].opened(query.aligned, 0) as edit:
+            with self.photos[key].opened(query.aligned, 0, 0) as edit:
                 return edit.code(edit.chosen)
         if not self.model.can_sample:
             raise LatentiaError("Drop a first and a second photo.")

@@ -3,7 +3,6 @@
 from pydantic import Field
 from starlette.routing import BaseRoute
 
-from latentia.api.pictures import unlock_cached_properties
 from latentia.editor import photos as keeping
 from latentia.editor.editing import Editing
 from latentia.editor.exploring import Exploring
@@ -22,7 +21,6 @@ class Keys(Query):
 
 
 def editor_page(state: EditorState) -> list[BaseRoute]:
-    unlock_cached_properties()
     photos, model = keeping.Photos(), state.model
     card = model.config.card
     facts = {
@@ -32,6 +30,7 @@ def editor_page(state: EditorState) -> list[BaseRoute]:
         "square": model.aspect == 1,
         "painter": bool(model.painter),
         "refines": not model.unrefinable,
+        "tunes": model.layered,
         "samples": model.can_sample,
         "rows": model.latent_shape[0] if model.layered else 0,
         "components": COMPONENTS,
@@ -42,11 +41,15 @@ def editor_page(state: EditorState) -> list[BaseRoute]:
     def status(query: Keys) -> dict[str, object]:
         """An open page keeps asking, which keeps its photos."""
         gone = [key for key in query.photos if not photos.keep(key)]
-        return {"model": facts | {"directions": [*state.directions]}, "gone": gone}
+        sliders = {
+            "directions": [*state.directions],
+            "ranges": [*model.ranges.of(state.directions).values()],
+        }
+        return {"model": facts | sliders, "gone": gone}
 
     def add(query: Dropped, content: bytes) -> dict[str, object]:
         upload = keeping.Upload(state.pipe, query.name, content)
-        with upload.opened(query.aligned, 0) as edit:
+        with upload.opened(query.aligned, 0, 0) as edit:
             found = {"name": upload.name, "digest": upload.digest, "largest": edit.chosen}
         return found | {"key": photos.add(upload)}
 

@@ -27,9 +27,13 @@ class Opened:
     """
 
     def __init__(
-        self, pipe: Pipeline, photo: Photo, name: str, aligned: bool | None, refine: int
+        self, pipe: Pipeline, photo: Photo, name: str, aligned: bool | None, refine: int, tune: int
     ) -> None:
-        self._pipe = Pipeline(pipe.model, refine=refine, progress=False) if refine else pipe
+        self._pipe = (
+            Pipeline(pipe.model, refine=refine or None, tune=tune, progress=False)
+            if refine or tune
+            else pipe
+        )
         self._files = pipe.files
         self._photo, self._name, self._aligned = photo, name, aligned
         self._edit: PhotoEdit | None = None
@@ -59,12 +63,12 @@ class Opened:
 
 
 class Upload:
-    """A photo as it was read. `opened` takes `aligned` and the steps of refinement."""
+    """A photo as it was read. `opened` takes `aligned` and the steps of refining and tuning."""
 
     def __init__(self, pipe: Pipeline, name: str, content: bytes) -> None:
         photo, self.digest = read_upload(Path(name), content), upload_digest(content)
         self.name, self.used = name, time.monotonic()
-        self.opened: Callable[[bool | None, int], Opened] = lru_cache(4)(
+        self.opened: Callable[[bool | None, int, int], Opened] = lru_cache(4)(
             partial(Opened, pipe, photo, name)
         )
 

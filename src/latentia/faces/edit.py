@@ -1,12 +1,12 @@
 """Editing one face of a photo."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from latentia.core.caching import cached_property
 from latentia.core.codec import Code, Codec
 from latentia.core.errors import CannotEdit
 from latentia.faces.decoded import decoded_change

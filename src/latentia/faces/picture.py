@@ -5,7 +5,6 @@ edit is carried over, as a warp and a change of colour.
 """
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from latentia.core.caching import cached_property
 from latentia.core.codec import Code, Codec
 from latentia.faces.paste import Change, paste
 from latentia.faces.window import Window

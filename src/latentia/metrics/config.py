@@ -48,6 +48,8 @@ class EvaluationConfig(Config):
     mask: Mask | None = None
     # Steps of optimisation in every encoding.
     refine: Annotated[int, Field(ge=0, le=1000)] = 0
+    # Steps of pivotal tuning in every encoding, for a StyleGAN2.
+    tune: Annotated[int, Field(ge=0, le=10_000)] = 0
     # The side that DINOv2 reads. None takes 98 for pictures of up to 64 px, else 224.
     dino_size: Annotated[int, Field(ge=28, le=518, multiple_of=14)] | None = None
     dino_precision: Literal["float32", "bfloat16"] = "float32"

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from latentia.analysis.edits import edit_offset, usable_directions
-from latentia.analysis.refined import with_refinement
+from latentia.analysis.tuned import optimising
 from latentia.core.codec import Codec, Decoder
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
@@ -29,8 +29,8 @@ EDITED = {"masked", "round_trip", "editing"}
 
 def as_codec(model: Decoder, settings: EvaluationConfig) -> Codec | None:
     """The model as it encodes, if it has an encoder or is given one by refinement."""
-    encodes = isinstance(model, Codec) or settings.refine
-    return with_refinement(model, settings.refine) if encodes else None
+    encodes = isinstance(model, Codec) or settings.refine or settings.tune
+    return optimising(model, settings.refine or None, settings.tune) if encodes else None
 
 
 @torch.no_grad()

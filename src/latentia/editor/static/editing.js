@@ -8,8 +8,8 @@ import { address, ask } from "./server.js";
 import { framing, keyOf, model, onRedraw, redraw, state } from "./state.js";
 import { download, sweepView, View } from "./views.js";
 
-const RANGE = { min: -4, max: 4, step: 0.1, start: 0 };
 const MOST_UNDONE = 100;
+const TUNING_STEPS = 100;
 const settings = state.edit;
 const [tab, notices] = [$("#edit"), $("#edit .notices")];
 // The slider that is being dragged or typed in. All of that is one step to undo.
@@ -18,7 +18,7 @@ let gesture = null;
 const strength = (face, name) => settings.by[face]?.find(([own]) => own === name)?.[1] ?? 0;
 const moved = (face) =>
   model.directions.map((name) => [name, strength(face, name)]).filter(([, x]) => x);
-const snapshot = ({ face, by, refine } = settings) => ({ face, by, refine });
+const snapshot = ({ face, by, refine, tune } = settings) => ({ face, by, refine, tune });
 
 /** Make a change that can be undone. Each face's strengths are pairs of a name and a number. */
 function change(changes, by = null) {
@@ -45,8 +45,8 @@ function edits(test = () => true) {
 const photo = () => ({ photo: keyOf(settings.photo), aligned: framing(settings) });
 
 function url(what, more) {
-  const { face, refine } = settings;
-  return address(`edit/${what}`, { ...photo(), face, refine, by: edits(), ...more });
+  const { face, refine, tune } = settings;
+  return address(`edit/${what}`, { ...photo(), face, refine, tune, by: edits(), ...more });
 }
 
 function setUpSliders() {
@@ -58,7 +58,9 @@ function setUpSliders() {
       change({ by: { ...settings.by, [settings.face]: own } }, name);
     };
     const element = $("#sliders").appendChild(make("div"));
-    sliders.set(name, new Slider(element, { label: name, ...RANGE }, move, () => (gesture = null)));
+    const max = Math.ceil(10 * model.ranges[model.directions.indexOf(name)]) / 10;
+    const range = { min: -max, max, step: 0.1, start: 0 };
+    sliders.set(name, new Slider(element, { label: name, ...range }, move, () => (gesture = null)));
   };
   onRedraw(() => {
     for (const name of model.directions) {
@@ -107,21 +109,23 @@ function facesView() {
 
 function setUpPreview(faces) {
   const refining = () =>
-    faces.ready && settings.refine > 0 && { done: url("refinement", { by: {} }) };
+    faces.ready && settings.refine + settings.tune > 0 && { done: url("refinement", { by: {} }) };
   const refinement = new View($("#refined"), notices, "Refining", refining, () => {});
   const wanted = () => {
     // Until its code is refined, the face follows the sliders as it is.
-    const refine = refinement.ready ? settings.refine : 0;
+    const plain = refinement.ready ? {} : { refine: 0, tune: 0 };
     const others = edits((face) => face !== settings.face);
-    const before = url("before", { refine, by: others });
-    return faces.ready && { before, after: url("after", { refine }) };
+    const before = url("before", { ...plain, by: others });
+    return faces.ready && { before, after: url("after", plain) };
   };
   new View($("#preview"), notices, "Drawing", wanted);
   $("#refine").onclick = () =>
     settings.refine !== settings.steps && change({ refine: settings.steps });
+  $("#tune").onclick = () => settings.tune || change({ tune: TUNING_STEPS });
   onRedraw(() => {
     const painted = model.painter && faces.found?.length;
-    const note = painted ? "; the code is refined, and a painter's picture stays" : ", refined";
+    const done = settings.tune ? "tuned" : "refined";
+    const note = painted ? `; the code is ${done}, and a painter's picture stays` : `, ${done}`;
     $("#refined").textContent = refinement.ready ? note : "";
   });
 }
@@ -151,10 +155,12 @@ function setUpResults(faces) {
 
 export function setUpEditing() {
   if (!model.refines) settings.refine = 0;
+  if (!model.tunes) settings.tune = 0;
   bind(tab, settings);
   const begin = (next, before) => {
     if (before?.gone && next?.digest === before.digest) return;
-    Object.assign(settings, { face: next?.largest ?? 0, by: {}, refine: 0, past: [], future: [] });
+    const fresh = { by: {}, refine: 0, tune: 0, past: [], future: [] };
+    Object.assign(settings, { face: next?.largest ?? 0, ...fresh });
   };
   photoSlot($("#photo"), settings, "photo", () => framing(settings), begin);
   onRedraw(() => {

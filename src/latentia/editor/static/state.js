@@ -8,7 +8,9 @@ const drawings = [];
 
 export const state = kept.read() ?? {
   page: { tab: "edit" },
-  edit: { photo: null, face: 0, by: {}, refine: 0, past: [], future: [], steps: 5, format: "png" },
+  edit: {
+    photo: null, face: 0, by: {}, refine: 0, tune: 0, past: [], future: [], steps: 5, format: "png",
+  },
   explore: { first: null, second: null, seed: 0, variety: 0.8, share: 0.5, layers: "", name: "" },
 };
 

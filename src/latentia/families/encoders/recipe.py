@@ -65,6 +65,7 @@ def _starting_model(run: EncoderRun, base: Decoder) -> Inverter:
     model.generator.requires_grad_(False)
     model.start.copy_(generator.average)
     model.directions.update(base.directions)
+    model.ranges.update(base.ranges)
     if run.fine_tune:
         model.load_state_dict(base.state_dict())
         model.painter = base.painter

@@ -96,6 +96,7 @@ class DiffusionRecipe(Recipe):
         own = {"denoiser": run.denoiser, "sampling": run.sampling, "card": run.card, "prior": None}
         model = first.sharing(own)
         model.diffusion, model.directions = self.averaged, first.directions
+        model.ranges = first.ranges
         return model
 
     def preview(self, images: Tensor) -> list[Tensor]:

@@ -9,9 +9,10 @@ from latentia.core.codec import Code, Decoder
 from latentia.families.stylegan2.config import StyleGanConfig
 from latentia.families.stylegan2.mapping import GaussianMapping, MappingNetwork
 from latentia.families.stylegan2.synthesis import Synthesis
+from latentia.families.stylegan2.tunable import Tunable
 
 
-class StyleGAN2(Decoder):
+class StyleGAN2(Tunable):
     """Latents are W+ codes, (B, rows, latent_size)."""
 
     config: StyleGanConfig
