@@ -301,7 +301,7 @@ class Pipeline:
     def preview_directions(
         self, directions: Sequence[DirectionFit | str], *, aligned: bool | None = None
     ) -> Image.Image:
-        """A sheet of sweeps over half the range: of a fit on its examples, of a name on a sample."""
+        """Sweeps over half the range: of a fit on its examples, and of a name on a sample."""
         rows = []
         for each in directions:
             name, shown = (each, []) if isinstance(each, str) else (each.name, each.examples)
