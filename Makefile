@@ -23,6 +23,7 @@ demo: .venv/installed
 
 # Most tests are too small to use a second thread. By file, the gigabyte checkpoints never overlap.
 test: .venv/installed
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 campaigns: export OMP_NUM_THREADS = 1

@@ -49,6 +49,9 @@ def bounded(words):
         more += ["--preset", "small"] * ("paper" in words)
     elif words[0] == "evaluate":
         more = ["--metrics", "frechet" if "--against" in words else "mse", "--dino-size", 28]
+        more += ["--limit", 2] * ("--json" in words)
+    elif "--tune" in words:
+        more = ["--tune", 1]
     elif "--refine" in words:
         more = ["--refine", 1]
     return [*words, *more]

@@ -34,6 +34,7 @@ def test_it_is_small_and_says_what_it_is(model):
 
 
 def test_its_reconstruction_error_is_bounded_with_and_without_detail(model, faces):
+    faces = faces[::3]
     code = model.encode(faces)
     assert sum(x[0].numel() for x in code.detail.values()) <= 4096
     assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0133

@@ -1,12 +1,13 @@
 import pytest
 import torch
+from support import ENCODERS
 from torch._subclasses import FakeTensorMode
 
 from latentia import LatentiaError
 from latentia.core.settings import read_settings
 from latentia.families.build import new_model
 from latentia.families.encoders.config import InverterConfig
-from latentia.families.encoders.planning import encoder_presets, encoder_run
+from latentia.families.encoders.planning import encoder_run
 from latentia.families.registry import plan_run
 from latentia.families.stylegan2.config import GeneratorConfig, StyleGanConfig
 from latentia.families.stylegan2.presets import GENERATOR_PRESETS, SIZES, generator_run
@@ -47,7 +48,7 @@ def test_generator_presets_exist_at_every_size(preset):
 
 
 @pytest.mark.parametrize("size", [8, 64, 1024])
-@pytest.mark.parametrize("preset", encoder_presets(GeneratorConfig(widths=[8] * 5)))
+@pytest.mark.parametrize("preset", [*ENCODERS, *(f"quick-{kind}" for kind in ENCODERS)])
 def test_encoder_presets_fit_every_generator(preset, size):
     base = StyleGanConfig(generator=generator_run({"preset": "small", "size": size}).generator)
     encoder = encoder_run({"preset": preset}, base).encoder

@@ -17,7 +17,7 @@ from latentia.api.pipeline import Pipeline
 from latentia.api.shoot import Shoot
 from latentia.api.shoot_plan import find_inputs, find_photos, name_targets, own_strengths
 from latentia.core.codec import checksum
-from latentia.core.config import DEFAULT_MODEL
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.edits import Edits, Variants, each_variant, format_edits
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import leads

@@ -11,7 +11,7 @@ import torch
 from latentia.api.pipeline import Model, Pipeline
 from latentia.api.progress import as_reporter
 from latentia.core.codec import Decoder
-from latentia.core.config import DEFAULT_MODEL
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.edits import Edits
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import leads

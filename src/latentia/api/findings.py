@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from latentia.api.pipeline import Model, Pipeline
-from latentia.core.config import DEFAULT_MODEL
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
 from latentia.families.load import Name

@@ -20,7 +20,8 @@ from latentia.api.models import ModelInfo, check_target, require_same_model, sav
 from latentia.api.photo import PhotoEdit, edit_photo
 from latentia.api.progress import as_reporter
 from latentia.core.codec import Code, Codec, Decoder
-from latentia.core.config import DEFAULT_MODEL, Card
+from latentia.core.config import Card
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.devices import pick_device
 from latentia.core.edits import Edits
 from latentia.core.errors import CannotEdit, LatentiaError

@@ -6,7 +6,7 @@ from typing import Any
 from latentia.api.pipeline import Model, Pipeline
 from latentia.api.progress import as_reporter
 from latentia.core.codec import Decoder
-from latentia.core.config import DEFAULT_MODEL
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import leads
 from latentia.core.reporter import Reporter

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.core import config
+from latentia.core import defaults
 
-DEFAULT_MODEL = [config.DEFAULT_MODEL]
+DEFAULT_MODEL = [defaults.DEFAULT_MODEL]
 MODEL_HELP = (
     "A name from `latentia models`, a file, a run folder, a Hugging Face name, or "
     "FILE.py:FUNCTION. Repeat it to add a .prior file, or for published files that belong "

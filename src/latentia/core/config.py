@@ -29,9 +29,6 @@ def leaves(settings: Mapping[str, Any], prefix: str = "") -> Settings:
     return found
 
 
-DEFAULT_MODEL = "faces64"
-
-
 class Card(Config):
     """What a model says about itself."""
 

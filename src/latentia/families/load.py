@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 
 from latentia.core.codec import Decoder
-from latentia.core.config import DEFAULT_MODEL, Settings
+from latentia.core.config import Settings
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.errors import LatentiaError
 from latentia.faces.painter.model import Painter
 from latentia.families.build import build_model

@@ -28,9 +28,13 @@ def save_curves(curves: Curves, folder: Path) -> None:
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows([["step", *curves], *rows])
     with atomic_write(folder / "curves.csv") as file:
         file.write(text.getvalue().encode())
-    with panels(folder / "curves.png", len(curves)) as grid:
+
+
+def plot_curves(curves: Curves, folder: Path) -> None:
+    with panels(folder / "curves.png", len(curves), plain=True) as grid:
         for axes, (name, points) in zip(grid, curves.items(), strict=True):
-            axes.set(title=name, xlabel="step")
+            axes.set_title(name, y=1)
+            axes.set_xlabel("step")
             axes.plot(list(points), list(points.values()), marker=".", markersize=2, linewidth=1)
 
 

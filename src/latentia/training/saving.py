@@ -1,6 +1,7 @@
 """What a training run writes at each save."""
 
 import sys
+import time
 
 from PIL import Image
 
@@ -9,12 +10,14 @@ from latentia.io.images.sheet import sheet
 from latentia.io.images.tensors import to_image
 from latentia.io.images.write import save_png
 from latentia.io.store.model_file import save_model
-from latentia.training.curves import save_curves, save_events
+from latentia.training.curves import plot_curves, save_curves, save_events
 from latentia.training.folder import SAMPLES, TENSORBOARD, RunFolder
 from latentia.training.loop import Trainer
 
 # A model whose error is so many times a snapshot's is pointed out.
 _WORSE = 4
+# The plot takes longer than all the rest of a small model's save.
+_PLOT_SECONDS = 20
 
 
 class Saver:
@@ -24,6 +27,7 @@ class Saver:
         self.trainer, self.folder, self.reporter = trainer, folder, reporter
         # The step and error of the save that is in the folder.
         self._last: tuple[int, float] | None = None
+        self._plotted = time.monotonic()
 
     @property
     def _final(self) -> bool:
@@ -66,6 +70,9 @@ class Saver:
         grid, error = self._review()
         save_png(grid, folder.path / SAMPLES / f"{trainer.step:07}.png", "generated")
         save_curves(trainer.curves(), folder.path)
+        if self._final or time.monotonic() - self._plotted > _PLOT_SECONDS:
+            plot_curves(trainer.curves(), folder.path)
+            self._plotted = time.monotonic()
         earlier = folder.snapshots.errors()
         best = min(earlier, key=earlier.__getitem__, default=None)
         if best is not None and error > _WORSE * earlier[best]:

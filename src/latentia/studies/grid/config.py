@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from latentia.core.config import DEFAULT_MODEL, Config, Settings, leaves
+from latentia.core.config import Config, Settings, leaves
+from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.errors import LatentiaError
 from latentia.core.settings import checked, merge, read_settings
 from latentia.families.registry import trained_as
