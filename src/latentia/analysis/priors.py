@@ -8,7 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from latentia.analysis.moments import Moments
 from latentia.core.components import fit_pca
-from latentia.core.config import MixtureShape, PriorKind
+from latentia.core.config import MixtureShape
+from latentia.core.defaults import PriorKind
 from latentia.core.mixture import Mixture
 
 # The Gaussian-regulariser paper has 1,000 codes in 50 clusters. Smaller ones hand back the images.

@@ -22,7 +22,7 @@ from latentia.api.codes import Codes, encode_sources
 from latentia.api.pipeline import Model, Pipeline
 from latentia.api.progress import as_reporter
 from latentia.core.codec import Code, Codec, checksum
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 from latentia.core.errors import LatentiaError
 from latentia.core.reporter import Reporter
 from latentia.faces.framing import suited

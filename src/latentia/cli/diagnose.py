@@ -10,7 +10,7 @@ import latentia
 from latentia.api.progress import printable
 from latentia.cli.options import MODEL_HELP, Aligned, AsJson, Device, Side
 from latentia.cli.terminal import terminal
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 
 app = Typer()
 _CODES = "codes (.npy, .npz, .safetensors, .pt, .csv)"

@@ -1,9 +1,11 @@
 """What every config shares."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from latentia.core.defaults import PriorKind
 
 # A config before it is checked, or a part of one.
 Settings = dict[str, Any]
@@ -40,7 +42,6 @@ class Card(Config):
 
 
 Side = Annotated[int, Field(ge=8, le=1024)]
-PriorKind = Literal["gaussian", "kmeans", "mixture", "standard"]
 
 
 class MixtureShape(Config):

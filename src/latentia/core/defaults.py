@@ -1,3 +1,7 @@
-"""What the command line and Python both default to. It imports nothing, so `--help` is quick."""
+"""Defaults and choices that `--help` shows, apart from the configs, which are slow to import."""
+
+from typing import Literal
 
 DEFAULT_MODEL = "faces64"
+
+PriorKind = Literal["gaussian", "kmeans", "mixture", "standard"]

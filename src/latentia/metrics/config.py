@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from latentia.core.config import Config, PriorKind, Side
+from latentia.core.config import Config, Side
+from latentia.core.defaults import PriorKind
 from latentia.core.edits import STRONGEST, Edits, parse_edits
 
 Part = Literal["reconstruction", "round_trip", "editing", "generation", "latent"]

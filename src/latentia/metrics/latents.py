@@ -11,7 +11,7 @@ from latentia.analysis.diagnosis.mardia import DIMENSIONS
 from latentia.analysis.diagnosis.report import Gaussianity
 from latentia.analysis.priors import fit_prior
 from latentia.core.codec import Codec, Decoder
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 from latentia.core.errors import LatentiaError
 from latentia.io.images.dataset import ImageSet
 from latentia.metrics.evaluator import Evaluator

@@ -16,7 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from latentia.core.config import Card, Config, ModelConfig, PriorKind, Settings, Share
+from latentia.core.config import Card, Config, ModelConfig, Settings, Share
+from latentia.core.defaults import PriorKind
 from latentia.training.registry import REGULARISERS
 
 

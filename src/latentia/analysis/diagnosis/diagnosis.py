@@ -13,7 +13,7 @@ from latentia.analysis.diagnosis.mardia import mardia_tests, worst_fault
 from latentia.analysis.diagnosis.prior_comparison import PRIORS, PriorFit, compare_priors
 from latentia.analysis.diagnosis.projections import mean_greg, theorem_bound
 from latentia.analysis.diagnosis.report import DiagnosisReport, Gaussianity
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 from latentia.core.errors import LatentiaError
 
 FEWEST, _MOST_FITTED, _LEVEL = 20, 10_000, 0.05

@@ -10,7 +10,7 @@ from torch.distributions import MultivariateNormal
 from latentia.analysis.priors import fit_prior
 from latentia.analysis.results import Result
 from latentia.core.components import PCA, blocks, fit_pca
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 from latentia.core.mixture import Mixture
 
 # Simplest first.

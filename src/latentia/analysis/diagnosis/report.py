@@ -7,7 +7,7 @@ from latentia.analysis.diagnosis.mardia import MardiaTest
 from latentia.analysis.diagnosis.prior_comparison import PRIORS, PriorFit
 from latentia.analysis.diagnosis.ranking import Ranking
 from latentia.analysis.results import Result
-from latentia.core.config import PriorKind
+from latentia.core.defaults import PriorKind
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from latentia.core.codec import Decoder
-from latentia.core.config import MixtureShape, PriorKind
+from latentia.core.config import MixtureShape
+from latentia.core.defaults import PriorKind
 from latentia.core.errors import LatentiaError
 from latentia.core.mixture import Mixture
 from latentia.io.files import is_same_input, mark, marked_input, not_ours, require_writable
