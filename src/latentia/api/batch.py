@@ -4,7 +4,7 @@ A bad file is reported and the rest finish. `out` is a folder, whose pictures ha
 jpg or webp, or the file of the only picture. The other arguments are those of `Pipeline`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -40,11 +40,6 @@ from latentia.io.store.codes_file import (
 )
 
 MOST_FRAMES = 200
-
-
-def _named(digests: Mapping[Source, str], outputs: Outputs) -> dict[Source, Path]:
-    paths = outputs.each([source.name for source in digests], [*digests.values()])
-    return dict(zip(digests, paths, strict=True))
 
 
 def edit_files(
@@ -114,7 +109,8 @@ def align_files(
 ) -> list[Path]:
     """Write each image's crop, and `<stem>-face2` and so on for further faces."""
     digests, outputs = find_inputs(inputs, out, format, pipe.reporter)
-    firsts = _named(digests, outputs)
+    targets = outputs.each([source.name for source in digests], [*digests.values()])
+    firsts = dict(zip(digests, targets, strict=True))
     cropper = Cropper(Framing.of(pipe.model, aligned, size), [*digests], pipe.reporter, face)
 
     def align(photo: Photo, source: Source) -> list[Path]:

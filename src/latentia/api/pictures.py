@@ -30,11 +30,10 @@ class _InMemory(Source):
         return io.BytesIO(self.content)
 
 
-def read_upload(path: Path, content: bytes | None = None) -> Photo:
-    """Given its `content`, the file need not exist. An error names it, and not its folder."""
-    if content is None:
-        return read_photo(Source(path.name, path, private=True))
-    return read_photo(_InMemory(path.name, path, private=True, content=content))
+def read_upload(name: str, content: bytes) -> Photo:
+    """An error names the file, and not its folder."""
+    bare = Path(name).name
+    return read_photo(_InMemory(bare, Path(bare), content=content))
 
 
 def upload_digest(content: bytes) -> str:

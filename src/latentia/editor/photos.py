@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
-from pathlib import Path
 from threading import Lock, Timer
 
 from latentia.api.photo import PhotoEdit
@@ -66,7 +65,7 @@ class Upload:
     """A photo as it was read. `opened` takes `aligned` and the steps of refining and tuning."""
 
     def __init__(self, pipe: Pipeline, name: str, content: bytes) -> None:
-        photo, self.digest = read_upload(Path(name), content), upload_digest(content)
+        photo, self.digest = read_upload(name, content), upload_digest(content)
         self.name, self.used = name, time.monotonic()
         self.opened: Callable[[bool | None, int, int], Opened] = lru_cache(4)(
             partial(Opened, pipe, photo, name)

@@ -43,14 +43,12 @@ class Source:
         name: Its path within the folder or archive that was given, with forward slashes.
         path: The file on disk: the image itself, or the archive that holds it.
         image: The picture itself, if it was given in memory and has no file.
-        private: Messages give its name, and not its folder.
     """
 
     name: str
     path: Path
     archive: zipfile.ZipFile | TarEntry | None = None
     image: Image.Image | None = field(default=None, compare=False)
-    private: bool = False
 
     def open(self) -> IO[bytes]:
         archive = self.archive
@@ -68,8 +66,6 @@ class Source:
         return archive.open(self.path) if isinstance(archive, TarEntry) else archive.open(self.name)
 
     def __str__(self) -> str:
-        if self.private:
-            return self.name
         return f"{self.name} in {self.path}" if self.archive else str(self.path)
 
 
