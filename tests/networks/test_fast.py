@@ -12,7 +12,7 @@ import latentia
 from latentia.core.devices import has_fast_bfloat16
 from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.families.stylegan2.synthesis import Synthesis
-from latentia.networks.fast import packing
+from latentia.networks.fast import packing, tiles
 from latentia.networks.fast.conv import Conv3
 from latentia.networks.fast.packing import plain_path
 from latentia.networks.fast.winograd import Winograd, padded_width
@@ -44,6 +44,49 @@ def test_winograd_equals_the_direct_convolution(both):
     )
     wanted = F.conv2d(window.permute(2, 0, 1).double(), weight.double(), bias.double())
     assert close(Winograd(weight, 8, 12, both)(window, bias), wanted[..., :12].permute(1, 2, 0))
+
+
+def derivatives(made, *inputs):
+    """The result, its gradients along a fixed direction, and the gradients of their size."""
+    along = torch.randn(made.shape, generator=torch.Generator().manual_seed(0))
+    first = torch.autograd.grad((made * along).square().sum(), inputs, create_graph=True)
+    return made, *first, *torch.autograd.grad(sum(x.square().sum() for x in first), inputs)
+
+
+@pytest.mark.parametrize("stride, transposed", [(1, False), (2, False), (2, True)])
+def test_tiles_have_the_direct_convolutions_first_and_second_derivatives(stride, transposed):
+    torch.manual_seed(0)
+    x = torch.randn(3, 5, 8, 16, requires_grad=True)
+    weight = torch.randn(*(7, 5)[:: -1 if transposed else 1], *[2 + stride] * 2, requires_grad=True)
+    direct = (F.conv_transpose2d if transposed else F.conv2d)(x, weight, None, stride, 1)
+    made = tiles.convolve(x, weight, stride, transposed)
+    assert all(map(close, derivatives(made, x, weight), derivatives(direct, x, weight)))
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_a_generators_lean_gradients_are_autograds_own(trained):
+    torch.manual_seed(0)
+    network = frozen(Synthesis(GeneratorConfig(widths=(8, 128, 128, 8), latent_size=4, clamp=3)))
+    latent = torch.randn(2, 8, 4, requires_grad=True)
+    inputs = [latent, *network.requires_grad_().parameters()] if trained else [latent]
+    with plain_path():
+        wanted = derivatives(network(latent), *inputs)
+    for made, own in zip(derivatives(network(latent), *inputs), wanted, strict=True):
+        assert close(made, own, 5e-3)
+
+
+def test_a_frozen_generator_keeps_one_map_a_layer_for_its_gradient():
+    network = frozen(Synthesis(GeneratorConfig(widths=(8,) * 6, latent_size=4)))
+    kept = {}
+
+    def keep(x):
+        kept[x.untyped_storage().data_ptr()] = x.untyped_storage().nbytes()
+        return x
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
+        made = network(torch.randn(4, 12, 4, requires_grad=True))
+    maps = sum(4 * 4 * 8 * layer.side**2 for layer in network.layers)
+    assert made.requires_grad and maps < sum(kept.values()) < 1.2 * maps
 
 
 @pytest.mark.parametrize("stride", [1, 2])
@@ -168,7 +211,8 @@ def test_the_plain_path_takes_over_from_absent_or_changed_operators(other):
         with pytest.MonkeyPatch.context() as patch:
             OTHER_TORCHES[other](patch)
             packing._operators_work.cache_clear()
-            assert synthesis(latent).equal(wanted[0]) and layer(x).equal(wanted[1])
+            assert close(synthesis(latent), wanted[0]) and close(layer(x), wanted[1])
+            assert not {layer, *synthesis.layers} & {*packing._prepared}
     finally:
         packing._operators_work.cache_clear()
     assert not layer(x).equal(wanted[1])

@@ -1,22 +1,24 @@
 """The networks whose features compare one set of pictures with another."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.core.extras import needs_extra
 from latentia.networks.hub import hf_hub_download
-from latentia.networks.pretrained import imagenet_scale
+from latentia.networks.pretrained import imagenet_scale, load_weights, require_weights
 
 DINO = "facebook/dinov2-small"
 DINO_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 # torch-fidelity and pytorch-fid publish this one file under two names.
 INCEPTION_SHA256 = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
+TORCHVISION = "timm/inception_v3.tv_in1k"
+TORCHVISION_SHA256 = "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb"
 
 
 class Extractor(nn.Module, ABC):
@@ -31,17 +33,6 @@ class Extractor(nn.Module, ABC):
 
 def _levels(images: Tensor) -> Tensor:
     return ((images.float() + 1) * 127.5).round().clamp(0, 255)
-
-
-def _require_weights(path: Path, sha256: str, name: str) -> None:
-    """Other weights would give other figures under the same name."""
-    try:
-        with path.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise LatentiaError(f"{path} could not be opened: {error.strerror}.") from error
-    if found != sha256:
-        raise LatentiaError(f"{path} does not hold the weights of {name}. Fetch them again.")
 
 
 class Dino(Extractor):
@@ -72,7 +63,7 @@ class Dino(Extractor):
                 f"{DINO} could not be downloaded. Fetch its config.json and model.safetensors "
                 f"from Hugging Face, and name their folder with {option}."
             ) from error
-        _require_weights(path / "model.safetensors", DINO_SHA256, DINO)
+        require_weights(path / "model.safetensors", DINO_SHA256, DINO)
         if not (path / "config.json").is_file():
             raise LatentiaError(f"{path} holds no config.json. Fetch that of {DINO} too.")
         logging.disable_progress_bar()
@@ -100,10 +91,19 @@ class Dino(Extractor):
         return self.tokens(images)[:, 0]
 
 
-class Inception(Extractor):
-    """The Inception v3 of 2015-12-05 that defines FID, as torch-fidelity runs it."""
+class Classifier(Extractor):
+    """An Inception v3."""
 
     width = 2048
+    network: nn.Module
+
+    def logits(self, features: Tensor) -> Tensor:
+        """Without the last layer's bias, as in the original Inception Score."""
+        return features @ self.network.get_parameter("fc.weight").T
+
+
+class Inception(Classifier):
+    """The one of 2015-12-05 that defines FID, as torch-fidelity runs it."""
 
     def __init__(self, file: str | None = None) -> None:
         super().__init__()
@@ -120,10 +120,10 @@ class Inception(Extractor):
             except (OSError, RuntimeError) as error:
                 raise Unavailable(
                     f"Inception's weights could not be downloaded. Fetch {url}, and name that "
-                    "file with --inception-file."
+                    "file with --inception-file. Or take others with --inception torchvision."
                 ) from error
         # This check also keeps any other pickle from torch-fidelity, which would run it.
-        _require_weights(path, INCEPTION_SHA256, name)
+        require_weights(path, INCEPTION_SHA256, name)
         self.network = fidelity.FeatureExtractorInceptionV3("inception", ["2048"], str(path))
 
     def describe(self, side: int) -> str:
@@ -132,6 +132,27 @@ class Inception(Extractor):
     def forward(self, images: Tensor) -> Tensor:
         return torch.cat([self.network(part)[0] for part in _levels(images).byte().split(16)])
 
-    def logits(self, features: Tensor) -> Tensor:
-        """Without the last layer's bias, as in the original Inception Score."""
-        return features @ self.network.fc.weight.T
+
+class TorchvisionInception(Classifier):
+    """torchvision's own training of it. Its figures do not compare with published FIDs."""
+
+    def __init__(self, file: str | None = None) -> None:
+        from torchvision.models import inception
+
+        super().__init__()
+        network = inception.Inception3(aux_logits=False, init_weights=False).eval()
+        load_weights(network, TORCHVISION, file, "--inception-file", TORCHVISION_SHA256)
+        for layer in [x for x in network.modules() if isinstance(x, inception.BasicConv2d)]:
+            layer.conv, layer.bn = fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()
+        self.network = network.requires_grad_(False).to(memory_format=torch.channels_last)
+
+    def describe(self, side: int) -> str:
+        return f"{TORCHVISION}, not the TensorFlow weights; 8-bit pictures, bilinear to 299 px"
+
+    def forward(self, images: Tensor) -> Tensor:
+        *body, _dropout, _classes = self.network.children()
+        found = []
+        for part in (_levels(images) / 127.5 - 1).split(4):
+            part = F.interpolate(part, 299, mode="bilinear", antialias=part.shape[-1] > 299)
+            found.append(nn.Sequential(*body)(part.contiguous(memory_format=torch.channels_last)))
+        return torch.cat(found).flatten(1)

@@ -8,12 +8,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from latentia.networks.fast.conv import convolve
+from latentia.networks.fast.gradients import Map, linear_map
+
 Layer = TypeVar("Layer", bound=nn.Module)
+# Keeps the variance through a leaky ReLU.
+GAIN = math.sqrt(2)
 
 
 def activate(x: Tensor, clamp: float | None = None) -> Tensor:
-    """Leaky ReLU, scaled to keep the variance."""
-    return limit(F.leaky_relu(x, 0.2) * math.sqrt(2), clamp)
+    return limit(F.leaky_relu_(x * GAIN, 0.2), clamp)
 
 
 def limit(x: Tensor, clamp: float | None) -> Tensor:
@@ -31,7 +35,13 @@ def blur_filter(x: Tensor, gain: float) -> Tensor:
 
 def blur(x: Tensor, padding: int, gain: float = 1.0) -> Tensor:
     """Filter each channel with the outer product of (1, 3, 3, 1)."""
-    return F.conv2d(x, blur_filter(x, gain), padding=padding, groups=x.shape[1])
+    taps = blur_filter(x, gain)
+
+    def filtered(padding: int) -> Map:
+        return lambda y: F.conv2d(y, taps, padding=padding, groups=len(taps))
+
+    # The filter is symmetric, so it is its own transpose.
+    return linear_map(x, filtered(padding), filtered(3 - padding))
 
 
 def thin(x: Tensor, stride: int) -> Tensor:
@@ -85,7 +95,7 @@ class EqualisedConv(nn.Module):
             return F.conv2d(thin(blur(x, 1), 2), weight, self.bias)
         if self.halve:
             return F.conv2d(blur(x, self.padding + 1), weight, self.bias, stride=2)
-        return F.conv2d(x, weight, self.bias, padding=self.padding)
+        return convolve(x, weight, self.bias, padding=self.padding)
 
 
 def average_pool(x: Tensor, size: int | tuple[int, int]) -> Tensor:

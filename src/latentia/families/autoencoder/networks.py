@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
+from latentia.networks.fast.conv import Conv, Doubling
 from latentia.networks.layers import BatchNorm
 
 
@@ -20,7 +21,7 @@ class VectorEncoder(nn.Module):
 
     def __init__(self, channels: int, widths: Sequence[int], side: int, outputs: int) -> None:
         super().__init__()
-        convs = (nn.Conv2d(a, b, 4, 2, 1, bias=False) for a, b in pairwise((channels, *widths)))
+        convs = (Conv(a, b, 4, 2, 1, bias=False) for a, b in pairwise((channels, *widths)))
         self.body = nn.Sequential(*(layer for conv in convs for layer in _normalised(conv)))
         self.head = nn.Linear(widths[-1] * side**2, outputs)
 
@@ -35,11 +36,11 @@ class VectorDecoder(nn.Module):
         super().__init__()
         self.start = (side, side, widths[-1])
         self.head = nn.Linear(inputs, widths[-1] * side**2)
-        convs = (nn.ConvTranspose2d(a, b, 4, 2, 1, bias=False) for a, b in pairwise(widths[::-1]))
+        convs = (Doubling(a, b, bias=False) for a, b in pairwise(widths[::-1]))
         self.body = nn.Sequential(
             nn.LeakyReLU(0.2),
             *(layer for conv in convs for layer in _normalised(conv)),
-            nn.ConvTranspose2d(widths[0], channels, 4, 2, 1),
+            Doubling(widths[0], channels),
         )
 
     def forward(self, latent: Tensor) -> Tensor:

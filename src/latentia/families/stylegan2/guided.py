@@ -21,6 +21,7 @@ from latentia.families.stylegan2.model import StyleGAN2
 from latentia.families.stylegan2.recipe import GeneratorRecipe
 from latentia.losses import hinge_loss
 from latentia.networks.critics import PatchCritic
+from latentia.networks.fast.conv import Conv
 from latentia.networks.layers import BatchNorm
 from latentia.networks.pretrained import ResNetFeatures
 from latentia.training.recipe import Phase, Terms
@@ -56,7 +57,7 @@ class Guide(nn.Sequential):
         inputs = 3
         for level in range(size.bit_length() - 3):
             width = min(32 << level, 256)
-            conv = nn.Conv2d(inputs, width, 4, 2, 1, bias=False)
+            conv = Conv(inputs, width, 4, 2, 1, bias=False)
             layers += [conv, BatchNorm(width), nn.LeakyReLU(0.2)]
             inputs = width
         head = nn.Linear(inputs * 16, latent_size)

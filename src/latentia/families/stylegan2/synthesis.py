@@ -7,13 +7,14 @@ from itertools import chain
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.families.stylegan2.config import GeneratorConfig
+from latentia.networks.fast.conv import convolve
+from latentia.networks.fast.gradients import rectified
 from latentia.networks.fast.packing import applies, prepared
 from latentia.networks.fast.strips import Strips, StyledStrips, doubled, joined, tapped
-from latentia.networks.layers import EqualisedLinear, activate, blur, limit, upsample
+from latentia.networks.layers import GAIN, EqualisedLinear, blur, limit, upsample
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ def _convolve(x: Tensor, weight: Tensor, doubles: bool = False) -> Tensor:
             [_convolve(a, b, doubles) for a, b in zip(x.split(1), weight, strict=True)]
         )
     if doubles:
-        return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
-    return F.conv2d(x, weight, padding=weight.shape[-1] // 2)
+        return convolve(x, weight.transpose(0, 1), stride=2, transposed=True)
+    return convolve(x, weight, padding=weight.shape[-1] // 2)
 
 
 class StyledLayer(nn.Module):
@@ -78,11 +79,13 @@ class StyledLayer(nn.Module):
         x = _convolve(x * _per_channel(style, x), weight, self.doubles)
         if self.doubles:
             x = blur(x, 1, gain=4)
-        x = torch.addcmul(_per_channel(self.bias, x), x, _per_channel(demodulation, x))
+        # The activation's gain goes into the small factors, which spares a pass over the map.
+        bias, demodulation = (_per_channel(GAIN * y, x) for y in (self.bias, demodulation))
+        noise = None
         if self.noise_strength is not None:
             noise = torch.randn_like(x[:, :1]) if fresh_noise else self.noise
-            x = x + (noise * self.noise_strength).to(x.dtype)
-        return activate(x, self.clamp)
+            noise = (noise * (GAIN * self.noise_strength)).to(x.dtype)
+        return limit(rectified(x, demodulation, bias, noise), self.clamp)
 
     def stream(self, strips: Strips, w: Tensor) -> Strips:
         """`forward` for one image, on the fast path."""
@@ -108,10 +111,11 @@ class RgbLayer(nn.Module):
         self.clamp = config.clamp
 
     def forward(self, x: Tensor, w: Tensor, offsets: Offsets) -> Tensor:
-        weight = self.weight[..., None, None]
-        weight = (weight + offsets[self] if self in offsets else weight) / math.sqrt(x.shape[1])
-        pixels = _convolve(x * _per_channel(self.affine(w), x), weight)
-        return self.finish(pixels.float())
+        weight = self.weight + offsets[self][..., 0, 0] if self in offsets else self.weight
+        kernels = weight * (self.affine(w) / math.sqrt(x.shape[1]))[:, None]
+        # With the channels last, so is the gradient. Mixed layouts are many times slower.
+        pixels = x.movedim(1, 3).flatten(1, 2) @ kernels.mT.to(x.dtype).contiguous()
+        return self.finish(pixels.unflatten(1, x.shape[2:]).movedim(3, 1).float())
 
     def finish(self, pixels: Tensor) -> Tensor:
         return limit(pixels + self.bias[:, None, None], self.clamp)

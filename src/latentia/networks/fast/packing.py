@@ -32,14 +32,19 @@ def plain_path() -> Iterator[None]:
         _plain.reset(token)
 
 
-def applies(tensors: Iterable[Tensor]) -> bool:
-    """These inputs and weights are plain float32 on the CPU, and nothing differentiates them."""
+def is_eager(tensors: Iterable[Tensor]) -> bool:
+    """These inputs and weights are float32 on the CPU, and nothing traces or transforms them."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         return False
     if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
         return False
-    plain = all(x.is_cpu and x.dtype == torch.float32 and not x.requires_grad for x in tensors)
-    return plain and not _may_be_transformed() and _operators_work()
+    return all(x.is_cpu and x.dtype == torch.float32 for x in tensors) and not _may_be_transformed()
+
+
+def applies(tensors: Iterable[Tensor]) -> bool:
+    """They are also without gradients, so weights may be prepared for them."""
+    tensors = list(tensors)
+    return is_eager(tensors) and not any(x.requires_grad for x in tensors) and _operators_work()
 
 
 def _may_be_transformed() -> bool:

@@ -14,15 +14,20 @@ TILE, _SPAN = 4, 6
 _POINTS = (1, 0, -1, 0.5, -2)
 
 
-def _powers(count: int) -> Tensor:
-    points = torch.tensor(_POINTS, dtype=torch.float64, device="cpu")
-    at_infinity = torch.eye(count, dtype=torch.float64, device="cpu")[-1:]
-    return torch.cat((torch.vander(points, count, increasing=True), at_infinity))
+def transforms(taps: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The matrices for the inputs, the kernel and the `TILE` outputs of a filter this long."""
+    span = TILE + taps - 1
+    points = torch.tensor(_POINTS[: span - 1], dtype=torch.float64, device="cpu")
+
+    def powers(count: int) -> Tensor:
+        at_infinity = torch.eye(count, dtype=torch.float64, device="cpu")[-1:]
+        return torch.cat((torch.vander(points, count, increasing=True), at_infinity))
+
+    inputs, outputs = powers(span).inverse().T, powers(TILE).T
+    return inputs.float().contiguous(), powers(taps).float(), outputs.float().contiguous()
 
 
-_INPUT = _powers(_SPAN).inverse().T.float().contiguous()
-_KERNEL = _powers(3).float()
-_OUTPUT = _powers(TILE).T.float().contiguous()
+_INPUT, _KERNEL, _OUTPUT = transforms(3)
 
 
 def padded_width(width: int) -> int:
