@@ -5,11 +5,12 @@ from math import prod
 import torch
 from torch import Tensor, nn
 
+from latentia.analysis.lbfgs import minimise
 from latentia.analysis.optimising import Optimising
 from latentia.core.codec import Code, Codec, Decoder, images_per_batch, require_images
 from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
-from latentia.losses.manifold import Manifold, inner
+from latentia.losses.manifold import inner, unit_rows
 from latentia.networks.acceleration import is_accelerated
 from latentia.networks.layers import resize
 
@@ -19,16 +20,15 @@ _PRICE = 1e-4
 _ROW_FREEDOM = 0.3
 # The same for each value of the detail, beside the detail's own size.
 _DETAIL_FREEDOM = 300.0
-_SOLVER_STEPS, _STEPS_WITHOUT_ENCODER = 5, 10
+_TRIALS_PER_STEP, _STEPS_WITHOUT_ENCODER = 5, 10
 
 
 class Refined(Optimising):
-    """`model`, with `steps` Gauss-Newton steps on each code that it gives.
+    """`model`, with `steps` steps of L-BFGS, of five trials each, on each code that it gives.
 
-    Each step solves against the manifold's SᵀS + JᵀJ. Movement is measured in the prior's standard
-    deviations and has a price, which keeps a code where edits work; along the model's directions
-    it costs double. A step that does not pay is not taken. Without an encoder, codes start from
-    the prior's mean.
+    Movement is measured in the prior's standard deviations and has a price, which keeps a code
+    where edits work; along the model's directions it costs double. Without an encoder, codes start
+    from the prior's mean.
     """
 
     def __init__(self, model: Decoder, steps: int) -> None:
@@ -43,7 +43,7 @@ class Refined(Optimising):
     def encode(self, images: Tensor) -> Code:
         require_images(images)
         images = resize(images.to(self.mean), self.input_size, self.aspect)
-        # The solver keeps several times as much in memory as decoding does.
+        # A gradient takes several times as much memory as decoding does.
         return Code.join([self._refine(x) for x in images.split(images_per_batch(2 * self.size))])
 
     def _coloured(self, steps: Tensor) -> Tensor:
@@ -69,27 +69,17 @@ class Refined(Optimising):
             start = self.model.encode(images)
         extra = sum(x[0].numel() for x in start.detail.values())
         if isinstance(self.model, Codec) and self.directions:
-            rows = self._coloured(torch.stack([*self.directions.values()]).to(images)).flatten(1)
-            pinned = torch.nn.functional.pad(rows, (0, extra))
-        weight = (_PRICE * images[0].numel()) ** -0.5
+            pinned = self._coloured(torch.stack([*self.directions.values()]).to(images))
+        rows = unit_rows(pinned, start.latent)
 
-        def misfit(place: Tensor) -> Tensor:
+        def cost(place: Tensor) -> Tensor:
             made = resize(self.model.decode(self._shifted(start, place)), images.shape[-1])
-            return weight * (made - images).flatten(1)
+            along = place[:, : rows.shape[1]] @ rows.T
+            movement = place.square().sum(1) + along.square().sum(1)
+            return (made - images).square().mean((1, 2, 3)) / _PRICE + movement
 
         place = images.new_zeros(len(images), prod(self.latent_shape) + extra)
-        damping = images.new_ones(len(images), 1)
-        for _ in range(self.steps):
-            here = Manifold(misfit, place, pinned)
-            slope = here.pull(here.images) + here.semantic(place) + place
-            trial = place - here.solve(slope, 1 + damping, _SOLVER_STEPS)
-            before, after = (
-                inner(error, error) + inner(x, x + here.semantic(x))
-                for error, x in ((here.images, place), (misfit(trial), trial))
-            )
-            place = torch.where(after < before, trial, place)
-            damping = torch.where(after < before, damping / 2, damping * 10)
-        return self._shifted(start, place)
+        return self._shifted(start, minimise(cost, place, _TRIALS_PER_STEP * self.steps))
 
 
 def with_refinement(model: Decoder, refine: int | None = None) -> Codec:
