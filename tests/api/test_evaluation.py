@@ -79,6 +79,18 @@ def test_one_direction_can_have_two_round_trips():
     assert trips["wobble=1"].change_mse.mean < trips["wobble=3.0"].change_mse.mean
 
 
+def test_one_pass_encodes_once_and_scores_as_a_pass_for_each_picture_does(monkeypatch):
+    model, encoded = tiny_model(), []
+    model.encoder.register_forward_hook(lambda _, x, y: encoded.append(len(x[0])))
+    options = dict(metrics=["mse", "lpips"], parts=["round_trip", "editing"], size=16)
+    together = latentia.evaluate(model, PICTURES, **options).figures()
+    # The images, and the pictures of their one round trip.
+    assert sum(encoded) == 2 * len(PICTURES)
+    monkeypatch.setattr("latentia.metrics.paired._MOST_BYTES", 0)
+    assert latentia.evaluate(model, PICTURES, **options).figures() == together
+    assert sum(encoded) == (2 + 7) * len(PICTURES)
+
+
 def test_registered_metrics_are_scored_and_shown(own_metrics):
     model, metrics = tiny_autoencoder("ae"), ["worst", "shift"]
     options = dict(metrics=metrics, strengths=[0], dino_size=28, references=["real"])

@@ -9,6 +9,7 @@ import torch
 import torch_fidelity
 from support import fill, picture, run, tiny_model
 from torch_fidelity import feature_extractor_inceptionv3 as fidelity
+from torch_fidelity import metric_fid
 
 import latentia
 from latentia.io.images.dataset import ImageSet
@@ -175,6 +176,28 @@ def test_fid_is_wired_as_torch_fidelity_is(tmp_path, monkeypatch):
     fid = (a.mean(0) - b.mean(0)).square().sum() + a.var(0).sum() + b.var(0).sum() - 2 * shared
     assert found["fid"] == pytest.approx(fid.item(), rel=1e-3)
     assert found["inception_score"]["mean"] == pytest.approx(1)
+
+
+def test_fid_on_torchvisions_weights_is_torch_fidelitys_on_timms_features(tmp_path):
+    import timm
+
+    made, real = fill(tmp_path / "made", 8, (20, 20)), tmp_path / "real"
+    real.mkdir()
+    for seed in range(8):
+        picture(50 + seed, (20, 20)).save(real / f"{seed}.png")
+    result = scores(made, "--against", real, "--metrics", "fid", "--inception", "torchvision")
+    assert "timm/inception_v3.tv_in1k, not the TensorFlow" in result["methods"]["fid"]
+    network, statistics = timm.create_model("inception_v3.tv_in1k", pretrained=True).eval(), []
+    for folder in made, real:
+        images = torch.stack([*torch_fidelity.datasets.ImagesPathDataset(sorted(folder.iterdir()))])
+        images = torch.nn.functional.interpolate(images / 127.5 - 1, 299, mode="bilinear")
+        with torch.no_grad():
+            statistics.append(network.forward_head(network.forward_features(images), True).double())
+    # The distance does not depend on the basis, and in that of the 16 vectors it is quick.
+    basis = torch.linalg.qr(torch.cat(statistics).T)[0]
+    both = (metric_fid.fid_features_to_statistics(x @ basis) for x in statistics)
+    (fid,) = metric_fid.fid_statistics_to_metric(*both, False).values()
+    assert result["generation"]["real"]["fid"] == pytest.approx(fid, rel=1e-3)
 
 
 def test_offline_with_an_empty_cache_names_the_file_and_option(data, model_file, tmp_path):

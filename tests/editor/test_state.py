@@ -1,5 +1,6 @@
 """The editor on every kind of model, where it saves directions, and `sweep`."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -53,8 +54,12 @@ def test_every_model_is_edited_and_blended(kind, visit, walls, tmp_path):
         if not model.can_sample:
             expect(page.get_by_role("alert")).to_have_text("Drop a first and a second photo.")
         drop(page, "first", walls[0])
+        slide(page, "From the first to the second", 0.25), shown(page, "[alt=Blend]")
+        asked = []
+        page.on("request", lambda x: asked.extend(re.findall(r"/explore/(\w+)", x.url)))
         slide(page, "From the first to the second", 1)
         assert abs(shown(page, "[alt=Blend]") - shown(page, "#blend [alt=Second]")).max() <= 1
+        assert {*asked} == {"blend"}
 
 
 def started(model, out=None, reporter=None, **options):

@@ -64,6 +64,9 @@ def evaluate(
     dino_size: Annotated[int | None, Option(help="The side that DINOv2 reads.")] = None,
     lpips_file: Annotated[str | None, Option(help="A copy of timm/vgg16.tv_in1k.")] = None,
     dino_folder: Annotated[str | None, Option(help="A copy of facebook/dinov2-small.")] = None,
+    inception: Annotated[
+        str | None, Option(help="FID's weights: tensorflow (the standard) or torchvision.")
+    ] = None,
     inception_file: Annotated[str | None, Option(help="A copy of FID's weights.")] = None,
     arcface_file: Annotated[str | None, Option(help="model_ir_se50.pth, for identity.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of these settings.")] = None,
@@ -83,7 +86,7 @@ def evaluate(
     given |= dict(refine=refine, tune=tune)
     given |= dict(limit=limit, size=size, statistics=statistics, config=config, device=device)
     given |= dict(dino_size=dino_size, dino_folder=dino_folder, lpips_file=lpips_file)
-    given |= dict(inception_file=inception_file, arcface_file=arcface_file)
+    given |= dict(inception=inception, inception_file=inception_file, arcface_file=arcface_file)
     given |= dict(directions=directions or ())
     with terminal(shared=True) as reporter:
         result = latentia.evaluate(model or None, images, out=out, progress=reporter, **given)

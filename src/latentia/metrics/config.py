@@ -58,7 +58,9 @@ class EvaluationConfig(Config):
     lpips_file: str | None = None
     # A copy of facebook/dinov2-small, in place of the download.
     dino_folder: str | None = None
-    # A copy of FID's Inception weights, in place of the download.
+    # The weights behind FID and the Inception Score. Published figures use TensorFlow's.
+    inception: Literal["tensorflow", "torchvision"] = "tensorflow"
+    # A copy of those weights, in place of the download.
     inception_file: str | None = None
     # model_ir_se50.pth, without which there is no identity score.
     arcface_file: str | None = None

@@ -15,12 +15,12 @@ from latentia.core.reporter import Reporter
 from latentia.faces.framing import Framing, suited
 from latentia.io.images.batch import first_side
 from latentia.io.images.sources import Source
-from latentia.metrics import paired
 from latentia.metrics.config import EvaluationConfig
 from latentia.metrics.evaluator import Evaluator
 from latentia.metrics.extractors import FeatureExtractors
 from latentia.metrics.generation import can_compare, generation
 from latentia.metrics.latents import gaussianity, with_prior
+from latentia.metrics.paired import paired_scores
 from latentia.metrics.results import Evaluation
 
 COMPONENTS, _CODES = 4, 200
@@ -55,20 +55,7 @@ def evaluate_model(
     scores: dict[str, Any] = {}
     notes, reconstructed, count = evaluator.notes, None, settings.samples or len(evaluator.images)
     if codec:
-        if "reconstruction" in sections:
-            scores["reconstruction"], reconstructed = paired.reconstruction(evaluator, codec)
-        if settings.mask:
-            scores["masked"] = paired.masked(
-                evaluator, codec, settings.mask, [*offsets.values()][0]
-            )
-        if "round_trip" in sections:
-            scores["round_trip"], scores["round_trips"] = paired.round_trips(
-                evaluator, codec, offsets
-            )
-        if "editing" in sections:
-            scores["editing"] = paired.editing(
-                evaluator, codec, directions, scores["reconstruction"]
-            )
+        scores, reconstructed = paired_scores(evaluator, codec, sections, directions, offsets)
         if "latent" in sections and (latent := gaussianity(evaluator, codec)):
             scores["latent"] = latent
     else:

@@ -88,9 +88,15 @@ class Evaluator:
         """Pictures as they are scored: clipped, and at the scoring size."""
         images = resize(images.float().clamp(-1, 1), self.size)
         if shown_as is not None:
-            earlier = self.pictures.get(shown_as, images[:0].cpu())
-            self.pictures[shown_as] = torch.cat((earlier, images[: SHOWN - len(earlier)].cpu()))
+            self.show(images, shown_as)
         return images
+
+    def show(self, scored: Tensor, kind: str) -> None:
+        earlier = self.pictures.get(kind, scored[:0].cpu())
+        self.pictures[kind] = torch.cat((earlier, scored[: SHOWN - len(earlier)].cpu()))
+
+    def shows_more(self, kind: str) -> bool:
+        return len(self.pictures.get(kind, ())) < SHOWN
 
     def extract(self, images: Tensor) -> Extracted:
         return self.extractors.extract(self.scored(images))

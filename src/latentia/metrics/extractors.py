@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,18 +19,25 @@ from latentia.metrics.features import Features
 from latentia.metrics.registry import PART_METRICS, Compares, Metric, registered
 from latentia.metrics.results import SetScores, Spread
 from latentia.networks.arcface import ArcFace
-from latentia.networks.extractors import Dino, Extractor, Inception
+from latentia.networks.extractors import (
+    Classifier,
+    Dino,
+    Extractor,
+    Inception,
+    TorchvisionInception,
+)
 from latentia.networks.pretrained import Lpips
 
 # Each half of a set needs a picture and its neighbours.
 FEWEST = 2 * (NEIGHBOURS + 1)
 # For each network, a batch's vectors and any logits.
 Extracted = dict[str, tuple[Tensor, Tensor | None]]
+_INCEPTIONS = {"tensorflow": Inception, "torchvision": TorchvisionInception}
 _NETWORKS: dict[str, Callable[[EvaluationConfig], Any]] = {
     "vgg": lambda given: Lpips(given.lpips_file, "--lpips-file"),
     "arcface": lambda given: ArcFace.read(given.arcface_file),
     "dino": lambda given: Dino(given.dino_folder, given.dino_size, given.dino_precision),
-    "inception": lambda given: Inception(given.inception_file),
+    "inception": lambda given: _INCEPTIONS[given.inception](given.inception_file),
 }
 
 
@@ -100,6 +108,10 @@ class FeatureExtractors:
             cause = f"Comparing sets needs {FEWEST} or more images in each, and one has {count}."
             self.give_up(self.metrics("sets"), cause, "Give more images.")
 
+    def remembering(self) -> AbstractContextManager[None]:
+        """Within it, LPIPS reads each tensor only once."""
+        return self._networks["vgg"].remembering() if "vgg" in self._networks else nullcontext()
+
     @torch.no_grad()
     def pair(self, made: Tensor, real: Tensor, *only: str) -> dict[str, Tensor]:
         """Each score of each pair, (B,), or `only` some scores."""
@@ -117,7 +129,7 @@ class FeatureExtractors:
         found: Extracted = {}
         for name, network in self.set_networks.items():
             vectors = network(images.to(self.device))
-            logits = network.logits(vectors).cpu() if isinstance(network, Inception) else None
+            logits = network.logits(vectors).cpu() if isinstance(network, Classifier) else None
             found[name] = vectors.cpu(), logits
         return found
 

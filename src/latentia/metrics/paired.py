@@ -1,23 +1,29 @@
-"""Scores that pair each image with what the model makes of it."""
+"""Scores that pair each image with what the model makes of it, in one pass over the images."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
+from operator import add
 from statistics import fmean
+from typing import Any
 
 from torch import Tensor
 
 from latentia.analysis.moments import Moments
-from latentia.core.codec import Codec
+from latentia.core.codec import Code, Codec
 from latentia.core.errors import LatentiaError
 from latentia.metrics.config import EvaluationConfig, Mask
 from latentia.metrics.evaluator import Evaluator
 from latentia.metrics.extractors import Extracted, FeatureSet
+from latentia.metrics.features import KEPT
 from latentia.metrics.pixels import mse
 from latentia.metrics.results import PairScores, Spread
 from latentia.networks.layers import resize
 
-# From a batch of images to the model's pictures, and any scores of its own.
-Transform = Callable[[Tensor], tuple[Tensor, dict[str, Tensor]]]
+# The features of all sets of one pass are kept at once. Beyond this, another pass is made.
+_MOST_BYTES = 1 << 30
+# Pictures as they are scored, and any scores of their own.
+Made = tuple[Tensor, dict[str, Tensor]]
 
 
 def apply_mask(images: Tensor, mask: Mask) -> Tensor:
@@ -34,69 +40,176 @@ def apply_mask(images: Tensor, mask: Mask) -> Tensor:
     return hidden
 
 
-def _spreads(totals: Mapping[str, Moments]) -> dict[str, Spread]:
-    return {name: Spread(float(x.mean), float(x.std)) for name, x in totals.items()}
+class _Batch:
+    """Images, and what several scores need of them."""
+
+    def __init__(self, evaluator: Evaluator, model: Codec, images: Tensor) -> None:
+        self.evaluator, self.model, self.images = evaluator, model, images
+        self.real = evaluator.scored(images)
+        self._last_edit: tuple[Tensor, Tensor, Tensor] | None = None
+
+    @cached_property
+    def code(self) -> Code:
+        return self.model.encode(self.images)
+
+    @cached_property
+    def reconstruction(self) -> Tensor:
+        return self.evaluator.scored(self.model.decode(self.code))
+
+    def _edited(self, offset: Tensor) -> tuple[Tensor, Tensor]:
+        """As decoded and as scored. A round trip follows its curve's point, and shares these."""
+        if self._last_edit is None or not self._last_edit[0].equal(offset):
+            made = self.model.decode(self.code.moved(offset))
+            self._last_edit = offset, made, self.evaluator.scored(made)
+        return self._last_edit[1:]
+
+    def unedited(self) -> Made:
+        self.evaluator.show(self.reconstruction, "reconstruction")
+        return self.reconstruction, {}
+
+    def edited(self, offset: Tensor) -> Made:
+        return self._edited(offset)[1], {}
+
+    def masked(self, mask: Mask, offset: Tensor) -> Made:
+        """Whole images from masked ones. `offset` is only for show."""
+        model, scored = self.model, self.evaluator.scored
+        scored(hidden := apply_mask(self.images, mask), "masked input")
+        made = scored(model.decode(code := model.encode(hidden)), "masked")
+        if self.evaluator.shows_more("masked and edited"):
+            scored(model.decode(code.moved(offset)), "masked and edited")
+        return made, {}
+
+    def round_trip(self, edit: str, offset: Tensor) -> Made:
+        """Edit, encode the result afresh and undo the edit."""
+        evaluator, model, before = self.evaluator, self.model, self.reconstruction
+        edited, after = self._edited(offset)
+        evaluator.show(after, edit)
+        again = model.encode(resize(edited.clamp(-1, 1), model.input_size))
+        undone = evaluator.scored(model.decode(again.moved(-offset)), f"{edit} undone")
+        moved, asked = (again.latent - self.code.latent).flatten(1), offset.to(after).flatten()
+        own = {
+            "change_mse": mse(after, before),
+            "change_lpips": evaluator.extractors.pair(after, before, "lpips").get("lpips"),
+            "lec": (moved - asked).norm(dim=1),
+            "recovered": moved @ asked / asked.square().sum() if asked.any() else None,
+            "added_mse": mse(undone, self.real) - mse(before, self.real),
+        }
+        return undone, {k: x for k in trip_figures(evaluator.settings) if (x := own[k]) is not None}
 
 
-def _score(
-    evaluator: Evaluator,
-    label: str,
-    transform: Transform,
-    shown: bool = True,
-    pooled: dict[str, Moments] | None = None,
-) -> tuple[PairScores, FeatureSet]:
-    """One pass over the images. Per-image scores are added to `pooled` too."""
-    extractors, made = evaluator.extractors, FeatureSet(evaluator.extractors)
-    totals: dict[str, Moments] = {}
+@dataclass
+class _Tally:
+    """One kind of picture, and its scores so far."""
 
-    def measure(images: Tensor) -> tuple[dict[str, Tensor], Extracted]:
-        pictures, own = transform(images)
-        pictures = evaluator.scored(pictures, label if shown else None)
-        scores = extractors.pair(pictures, evaluator.scored(images)) | own
-        return {name: x.cpu() for name, x in scores.items()}, extractors.extract(pictures)
+    make: Callable[[_Batch], Made]
+    totals: dict[str, Moments] = field(default_factory=dict)
+    scores: PairScores = field(init=False)
 
-    for scores, extracted in evaluator.over(evaluator.images, label.capitalize(), measure):
-        made.add(extracted)
+    def add(self, scores: Mapping[str, Tensor]) -> None:
         for name, values in scores.items():
             if not values.isfinite().all():
                 raise LatentiaError(f"The model's output has no finite {name}. Use another copy.")
             new = Moments.of(values[:, None])
-            for sums in [totals] if pooled is None else [totals, pooled]:
-                sums[name] = sums[name] + new if name in sums else new
-    distribution = made.against(evaluator.real) if made.metrics else None
-    return PairScores(metrics=_spreads(totals), distribution=distribution), made
+            self.totals[name] = self.totals[name] + new if name in self.totals else new
 
 
-def reconstruction(evaluator: Evaluator, model: Codec) -> tuple[PairScores, FeatureSet]:
-    return _score(evaluator, "reconstruction", lambda x: (model.decode(model.encode(x)), {}))
+def _spreads(totals: Mapping[str, Moments]) -> dict[str, Spread]:
+    return {name: Spread(float(x.mean), float(x.std)) for name, x in totals.items()}
 
 
-def masked(evaluator: Evaluator, model: Codec, mask: Mask, offset: Tensor) -> PairScores:
-    """How well the model restores whole images from masked ones. `offset` is only for show."""
-    first = range(min(evaluator.batch_size, len(evaluator.images)))
-    few = apply_mask(evaluator.images.batch(first).to(evaluator.extractors.device), mask)
-    evaluator.scored(few, "masked input")
-    scores, _ = _score(
-        evaluator, "masked", lambda x: (model.decode(model.encode(apply_mask(x, mask))), {})
-    )
-    evaluator.scored(model.decode(model.encode(few).moved(offset)), "masked and edited")
-    return scores
+def _one_pass(evaluator: Evaluator, model: Codec, tallies: Sequence[_Tally]) -> FeatureSet:
+    """Fill in the tallies' scores, and return the first one's set."""
+    extractors = evaluator.extractors
+
+    def measure(images: Tensor) -> list[tuple[dict[str, Tensor], Extracted]]:
+        batch, found = _Batch(evaluator, model, images), []
+        with extractors.remembering():
+            for tally in tallies:
+                pictures, own = tally.make(batch)
+                scores = extractors.pair(pictures, batch.real) | own
+                found.append(
+                    ({k: x.cpu() for k, x in scores.items()}, extractors.extract(pictures))
+                )
+        return found
+
+    sets = [FeatureSet(extractors) for _ in tallies]
+    for found in evaluator.over(evaluator.images, "Scoring", measure):
+        for tally, made, (scores, extracted) in zip(tallies, sets, found, strict=True):
+            tally.add(scores)
+            made.add(extracted)
+    for tally, made in zip(tallies, sets, strict=True):
+        distribution = made.against(evaluator.real) if made.metrics else None
+        tally.scores = PairScores(metrics=_spreads(tally.totals), distribution=distribution)
+    return sets[0]
 
 
-def round_trips(
-    evaluator: Evaluator, model: Codec, offsets: Mapping[str, Tensor]
-) -> tuple[PairScores, dict[str, PairScores]]:
-    """Edit, encode the result afresh and undo the edit: over all edits, and for each."""
-    pooled: dict[str, Moments] = {}
-    each = {
-        edit: _score(evaluator, f"{edit} undone", _trip(evaluator, model, edit, x), True, pooled)[0]
-        for edit, x in offsets.items()
+def paired_scores(
+    evaluator: Evaluator,
+    model: Codec,
+    sections: set[str],
+    directions: Mapping[str, Tensor],
+    offsets: Mapping[str, Tensor],
+) -> tuple[dict[str, Any], FeatureSet | None]:
+    """The scores of these sections, and the set of reconstructions if they are among them.
+
+    Args:
+        directions: Those to draw editing curves for.
+        offsets: Those of the round trips.
+    """
+    settings, strengths = evaluator.settings, sorted(set(evaluator.settings.strengths))
+    tallies: dict[Any, _Tally] = {}
+    if "reconstruction" in sections:
+        tallies["reconstruction"] = _Tally(_Batch.unedited)
+    if settings.mask:
+        shown = next(iter(offsets.values()))
+        tallies["masked"] = _Tally(partial(_Batch.masked, mask=settings.mask, offset=shown))
+    trips = {
+        edit: _Tally(partial(_Batch.round_trip, edit=edit, offset=offset))
+        for edit, offset in offsets.items()
+        if "round_trip" in sections
     }
-    sets = [scores.distribution for scores in each.values()]
+    for name in directions if "editing" in sections else ():
+        for strength in filter(None, strengths):
+            offset = strength * directions[name]
+            tallies[name, strength] = _Tally(partial(_Batch.edited, offset=offset))
+            tallies |= {edit: x for edit, x in trips.items() if offsets[edit].equal(offset)}
+    ordered, first = [*(tallies | trips).values()], None
+    step = max(1, _MOST_BYTES // _bytes_per_set(evaluator))
+    for start in range(0, len(ordered), step):
+        made = _one_pass(evaluator, model, ordered[start : start + step])
+        first = first or made
+    scores: dict[str, Any] = {
+        key: tallies[key].scores for key in ("reconstruction", "masked") if key in tallies
+    }
+    if trips:
+        scores["round_trip"] = _pooled([*trips.values()])
+        scores["round_trips"] = {edit: trip.scores for edit, trip in trips.items()}
+    if "editing" in sections:
+        scores["editing"] = {
+            name: [
+                replace(tallies[(name, x) if x else "reconstruction"].scores, strength=x)
+                for x in strengths
+            ]
+            for name in directions
+        }
+    return scores, first if "reconstruction" in sections else None
+
+
+def _bytes_per_set(evaluator: Evaluator) -> int:
+    """Its rows in float32, and its moments in float64."""
+    count, networks = len(evaluator.images), evaluator.extractors.set_networks.values()
+    return 1 + sum(4 * x.width * (min(count, KEPT) + 2 * min(count, 4 * x.width)) for x in networks)
+
+
+def _pooled(trips: Sequence[_Tally]) -> PairScores:
+    """The scores over all round trips."""
+    names = dict.fromkeys(name for trip in trips for name in trip.totals)
+    totals = {k: reduce(add, (x.totals[k] for x in trips if k in x.totals)) for k in names}
+    sets = [trip.scores.distribution for trip in trips]
     if overall := sets[0]:
-        names = [name for name, value in overall.metrics.items() if isinstance(value, float)]
-        overall = replace(overall, metrics={k: fmean(getattr(x, k) for x in sets) for k in names})
-    return PairScores(metrics=_spreads(pooled), distribution=overall), each
+        means = [name for name, value in overall.metrics.items() if isinstance(value, float)]
+        overall = replace(overall, metrics={k: fmean(getattr(x, k) for x in sets) for k in means})
+    return PairScores(metrics=_spreads(totals), distribution=overall)
 
 
 def trip_figures(settings: EvaluationConfig) -> list[str]:
@@ -104,40 +217,3 @@ def trip_figures(settings: EvaluationConfig) -> list[str]:
     beside = {"lpips": ["change_lpips"], "lec": ["lec", "recovered"], "mse": ["added_mse"]}
     # A model that ignores edits has a perfect round trip, so the edit's size is always given.
     return ["change_mse", *(name for metric in settings.wanted(beside) for name in beside[metric])]
-
-
-def _trip(evaluator: Evaluator, model: Codec, edit: str, offset: Tensor) -> Transform:
-    def transform(images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        code, scored = model.encode(images), evaluator.scored
-        edited = model.decode(code.moved(offset))
-        again = model.encode(resize(edited.clamp(-1, 1), model.input_size))
-        undone, real = model.decode(again.moved(-offset)), scored(images)
-        before, after = scored(model.decode(code)), scored(edited, edit)
-        moved, asked = (again.latent - code.latent).flatten(1), offset.to(images).flatten()
-        own = {
-            "change_mse": mse(after, before),
-            "change_lpips": evaluator.extractors.pair(after, before, "lpips").get("lpips"),
-            "lec": (moved - asked).norm(dim=1),
-            "recovered": moved @ asked / asked.square().sum() if asked.any() else None,
-            "added_mse": mse(scored(undone), real) - mse(before, real),
-        }
-        return undone, {k: x for k in trip_figures(evaluator.settings) if (x := own[k]) is not None}
-
-    return transform
-
-
-def editing(
-    evaluator: Evaluator, model: Codec, directions: Mapping[str, Tensor], unedited: PairScores
-) -> dict[str, list[PairScores]]:
-    """Each direction's scores at each strength. At zero they are those of `unedited` pictures."""
-
-    def point(name: str, strength: float) -> PairScores:
-        def transform(images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-            return model.decode(model.encode(images).moved(strength * directions[name])), {}
-
-        label = f"{name}={strength:g}"
-        scores = _score(evaluator, label, transform, shown=False)[0] if strength else unedited
-        return replace(scores, strength=strength)
-
-    strengths = sorted(set(evaluator.settings.strengths))
-    return {name: [point(name, strength) for strength in strengths] for name in directions}
