@@ -43,17 +43,21 @@ def _pores(face: ParsedFace, hidden: Tensor) -> Tensor:
     return torch.lerp(fine, face.noise(FACE), hidden).roll(-15, 1)
 
 
-def taken_off(face: ParsedFace, amount: float) -> Change:
-    change = Change.none(FACE)
-    if amount <= 0 or not (worn := face.glasses):
-        return change
+def removal(face: ParsedFace) -> Change:
+    """That of the glasses that the face wears."""
+    worn = face.glasses
+    assert worn
     if _hides_the_eyes(face):
         raise CannotEdit("its glasses hide its eyes")
     reach = ramp(blur(worn.frames, 7.0), 0.005, 0.04) * EYES.vignette(0.04)
     maps = torch.cat((worn.bare, worn.bare - worn.seen, reach))
     bare, tone, reach = EYES.sample(maps, FACE.grid(), "bicubic").split(3)
-    change = change.then(1.0, tone).under(bare + _pores(face, face.frames), face.frames)
-    return change.within(reach * _share(amount, 0.03, 0.25))
+    change = Change.none(FACE).then(1.0, tone)
+    return change.under(bare + _pores(face, face.frames), face.frames).within(reach)
+
+
+def taken_off(whole: Change, amount: float) -> Change:
+    return whole.within(torch.tensor(_share(amount, 0.03, 0.25)))
 
 
 def put_on(change: Change, face: ParsedFace, points: Tensor, amount: float) -> Change:

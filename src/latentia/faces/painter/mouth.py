@@ -157,10 +157,9 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
     # Teeth beside thin lips would make those too pale.
     own = own.minimum(masked_blur(around, rim, 10.0) + _PALEST_LIPS)
     lip_light = own - masked_blur(new, lips_mask(lips, window), 7.0)
-    if closes:
-        # Lips that a smile stretched are paler than they are at rest, and lit more evenly.
-        tint = masked_mean(lip_light - skin_light, whole)
-        lip_light = skin_light + tint - (luma(tint) - 0.04).relu()
+    # Lips that a smile stretched are paler than they are at rest, and each is lit in its own way.
+    tint = masked_mean(lip_light - skin_light, whole)
+    lip_light = lip_light.lerp(skin_light + tint - (luma(tint) - 0.04).relu(), 1 if closes else 0.7)
     lit = new + torch.lerp(skin_light, lip_light, blur(whole, 1.0))
 
     teeth = ramp(blur(inside, 1.2), 0.3, 0.8)
@@ -168,19 +167,9 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
     if opening(points) > TEETH_SHOW:
         theirs = theirs.lerp(teeth_colour(pixels, points), 0.8)
     lit = lit.lerp(new + _teeth_light(face, theirs, skin_light, whole), teeth)
-    if closes:
-        lit, opacity = _with_shadow(lit, opacity, around, whole)
     picture = lit.exp() - FLARE + face.noise(window)
     placed = window.sample(torch.cat((picture, opacity)), FACE.grid(), "nearest")
     return placed[:3], placed[3:]
-
-
-def _with_shadow(new: Tensor, opacity: Tensor, old: Tensor, whole: Tensor) -> tuple[Tensor, Tensor]:
-    """A lower lip at rest stands out, and shades the chin. The pictures are logarithms."""
-    below = ramp(blur(whole.roll(12, 1), 7.0), 0.1, 0.8) * (1 - whole)
-    lacking = 0.14 + luma(masked_blur(old, 1 - whole, 3.0) - masked_blur(old, 1 - whole, 12.0))
-    shaded, wider = old - lacking.clamp(0, 0.3) * below, opacity.maximum((below > 0).float())
-    return shaded.lerp(new, opacity / wider.clamp_min(1e-6)), wider
 
 
 def _teeth_light(face: ParsedFace, theirs: Tensor, skin_light: Tensor, whole: Tensor) -> Tensor:

@@ -45,6 +45,10 @@ class Canvas:
     def _skin(self) -> Skin:
         return Skin(self.painter, self.face)
 
+    @cached_property
+    def _bare(self) -> Change:
+        return self._skin.without_traces(glasses.removal(self.face))
+
     def paint(self, steps: Sequence[Tensor]) -> tuple[list[Change], list[Tensor]]:
         """The changes for steps along several directions, and the steps that it cannot draw."""
         plan, face = Plan(), self.face
@@ -53,8 +57,12 @@ class Canvas:
             raise CannotEdit("it is in profile")
         if (plan.gaps.any() or plan.stubble.any()) and not face.mouth_is_clear:
             raise CannotEdit("its mouth is covered or unclear")
-        change, after = glasses.taken_off(face, -plan.glasses), face.points
-        if plan.wrinkles or any(x.any() for x in (plan.tone, plan.smoothing, plan.stubble)):
+        change, after = Change.none(FACE), face.points
+        if plan.glasses < 0 and face.glasses:
+            change = glasses.taken_off(self._bare, -plan.glasses)
+        if plan.wrinkles or any(
+            x.any() for x in (plan.tone, plan.flattening, plan.smoothing, plan.stubble)
+        ):
             gain = self._skin.gain(plan).exp()
             change = change.then(gain, FLARE * (gain - 1))
         if plan.points.any():

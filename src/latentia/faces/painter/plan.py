@@ -9,6 +9,7 @@ from latentia.faces import landmarks
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
 from latentia.faces.painter.effect import Effect, effect_of, limited
+from latentia.faces.painter.folds import shading
 from latentia.faces.painter.model import Painter
 from latentia.networks.filters import blur, luma, masked_blur, ramp, resized
 
@@ -28,6 +29,7 @@ class Plan:
         points, gaps: How the landmarks move, and how much further the lips part.
         tone, hair: What is added to the logarithm of the colours of skin and hair.
         smoothing, flattening: How much of the skin's own texture goes, and of its folds.
+        shading: What takes the place of those folds.
         stubble, wrinkles: How much of an example's texture is added.
         grey: How far the hair loses its colour.
         glasses: Up to 1 puts them on, and down to -1 takes them off.
@@ -36,6 +38,7 @@ class Plan:
     points: Tensor = _zeros(landmarks.COUNT, 2)
     gaps: Tensor = _zeros(9)
     tone: Tensor = _zeros(3, *TONE.shape)
+    shading: Tensor = _zeros(3, *TONE.shape)
     smoothing: Tensor = _zeros(1, *ROUGHNESS.shape)
     flattening: Tensor = _zeros(1, *ROUGHNESS.shape)
     stubble: Tensor = _zeros(1, *ROUGHNESS.shape)
@@ -101,7 +104,7 @@ class Planner:
         gain, limit = 1.4, 1.5
         if not opens:
             # A broad smile leaves its cheeks behind, so it needs to go further still.
-            gain, limit = 1.7, 1.8 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
+            gain, limit = 1.6, 1.7 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
         taken = limited(gain * effect.distance, limit - effect.position) * (1 - 0.2 * self._turned)
         shifts[landmarks.NOSTRILS, 0] *= 0.6
         if not opens:
@@ -110,7 +113,7 @@ class Planner:
                 mouth.width((self.own.points + n * shifts)[landmarks.LIPS]) for n in (0, taken)
             )
             least = (
-                0.84
+                0.86
                 * mouth.width(self.painter.usual.points[landmarks.LIPS])
                 * (1 - 0.2 * self._turned)
             )
@@ -122,16 +125,27 @@ class Planner:
         pull, after = 0.85 * min(taken / 1.5, 1), self.own.points + taken * shifts
         wanted = torch.lerp(taken * parting, mouth.gaps(usual) - mouth.gaps(self.own.points), pull)
         plan.gaps += wanted if bool(wanted.mean() > 0) == opens else 0
-        plan.points += (
-            0.75 * pull * mouth.bent_like(after, usual if opens else usual + 0.4 * unit.points)
-        )
+        plan.points += 0.75 * pull * mouth.bent_like(after, usual)
+        self._shade(plan, effect, taken * (1 - 0.4 * self._turned), opens)
 
-        # Folds are the finer part of the shading. Those that go are the face's own.
-        folds = unit.tone - masked_blur(unit.tone, self._skin, 8.0)
-        near = resized(ramp(blur(effect.size.roughness, 1.0), 0.1, 0.4), TONE.shape)
-        plan.tone += taken * near * folds * (1 if opens else 0.55)
-        if not opens:
-            plan.flattening += 0.38 * taken * ramp(blur(-unit.roughness, 1.0), 0.03, 0.12)
+    def _shade(self, plan: Plan, effect: Effect, taken: float, opens: bool) -> None:
+        """The face's own folds give way to the shading of the average face that smiles, or not."""
+        unit, tone = effect.unit, self.painter.usual.tone
+        skin, folds = self._skin, shading(unit.tone, self._skin)
+        creased = ramp(blur(unit.roughness if opens else -unit.roughness, 1.0), 0.02, 0.09)
+        spokes = ROUGHNESS.grid() - self.painter.reference[landmarks.LIPS].mean(0)
+        around = 1 - ramp((spokes / torch.tensor([0.45, 0.27])).norm(dim=2), 0.7, 1.1)
+        plan.shading = shading(tone, skin) + (1.3 if opens else 1.6) * folds
+        plan.flattening += min(0.5 * taken, 1) * (0.45 if opens else 1) * creased.maximum(around)
+        cheeks = unit.tone - masked_blur(unit.tone, skin, 12.0) - folds
+        plan.tone += taken * cheeks * ramp(TONE.grid()[..., 1], -0.1, 0.1)
+        if opens:
+            # An average blurs the folds, so their valleys are deepened.
+            near = resized(ramp(blur(effect.size.roughness, 1.0), 0.1, 0.4), TONE.shape)
+            valleys = luma(masked_blur(unit.tone, skin, 1.5) - unit.tone).relu()
+            valleys = valleys * resized(creased, TONE.shape) * skin
+            deeper = 2 * valleys**2 / (valleys.max() + 1e-6)
+            plan.tone += taken * (0.65 * near * folds - deeper)
 
     def _age(self, plan: Plan, effect: Effect, older: bool) -> None:
         amount = limited(effect.distance, 2.0) / 1.4

@@ -5,18 +5,21 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from latentia.faces import landmarks
 from latentia.faces.landmarks import without_inner_lips
 from latentia.faces.painter.appearance import (
     FLARE,
     SKIN,
     TEXTURE_LEVELS,
-    TEXTURE_SIGMA,
+    TONE,
     bare_skin,
     texture,
 )
+from latentia.faces.painter.folds import folds, shading
 from latentia.faces.painter.model import Painter
 from latentia.faces.painter.plan import Plan
 from latentia.faces.parsing import FACE, ParsedFace
+from latentia.faces.paste import Change
 from latentia.faces.spline import warped_grid
 from latentia.networks.filters import blur, luma, ramp, resized
 
@@ -29,7 +32,8 @@ class Skin:
 
     def __init__(self, painter: Painter, face: ParsedFace) -> None:
         knots, goals = map(without_inner_lips, (face.points, painter.reference))
-        self.face, self.places = face, warped_grid(FACE, knots, goals)
+        self.painter, self.face = painter, face
+        self.places = warped_grid(FACE, knots, goals)
         self.mask = bare_skin(face.points, FACE) * face.visible * (1 - face.frames)
         softness = face.blur_to_match()
         self.wrinkles, self.beard = (
@@ -38,26 +42,46 @@ class Skin:
         )
 
     @cached_property
-    def _removable(self) -> tuple[Tensor, Tensor]:
-        """The skin's texture, then its folds too. Each channel has its own, redness included."""
-        fine, broad = (texture(self.face.pixels, self.mask, x) for x in (TEXTURE_SIGMA, 13.0))
+    def _texture(self) -> Tensor:
+        """What smoothing takes away. Each channel has its own, redness included."""
+        fine = texture(self.face.pixels, self.mask)
         # Some grain stays, or smoothed skin would look like plastic.
         limit = 2.5 * self.face.grain / float(luma(self.face.skin_colour) + FLARE)
-        grain = (fine - blur(fine, 1.2)).clamp(-limit, limit)
-        return fine - 0.8 * grain, broad - grain
+        return fine - 0.8 * (fine - blur(fine, 1.2)).clamp(-limit, limit)
+
+    @cached_property
+    def _folds(self) -> tuple[Tensor, Tensor]:
+        return folds(self.face.pixels, self.face.points, self.mask)
+
+    def _shaded(self, found: tuple[Tensor, Tensor], usual: Tensor) -> Tensor:
+        """What replaces folds by a shape-free map's shading, as a logarithm."""
+        own, bare = found
+        return self.face.contrast * SKIN.sample(usual, self.places, "bicubic") * bare - own
+
+    def without_traces(self, bare: Change) -> Change:
+        """The removal of glasses, and of the faint lines that their shadows and lenses leave."""
+        face, painter = self.face, self.painter
+        skin = bare_skin(face.points, FACE) * face.visible.maximum(face.frames)
+        found = folds(bare.of(face.pixels).clamp(0, 1), face.points, skin)
+        usual = shading(painter.usual.tone, bare_skin(painter.reference, TONE))
+        below = ramp(FACE.grid()[..., 1] - face.points[landmarks.EYES, 1].mean(), -0.06, 0.02)
+        near = ramp(blur(face.frames, 8.0), 0.02, 0.1) * below
+        gain = (0.9 * near * self._shaded(found, usual)).exp()
+        return bare.then(gain, FLARE * (gain - 1))
 
     def gain(self, plan: Plan) -> Tensor:
         """The logarithm of what each pixel of `FACE` is multiplied by."""
         gain = SKIN.sample(plan.tone, self.places) * self.mask
-        if plan.smoothing.any() or plan.flattening.any():
-            shares = torch.cat((plan.smoothing, plan.flattening)).clamp_max(0.85)
-            smoothing, flattening = SKIN.sample(shares, self.places)
-            fine, broad = self._removable
-            gain = gain - smoothing * (1 - flattening) * fine - flattening * broad
+        flattening = SKIN.sample(plan.flattening.clamp_max(1), self.places)
+        if plan.flattening.any():
+            gain = gain + flattening * self._shaded(self._folds, plan.shading)
+        if plan.smoothing.any():
+            smoothing = SKIN.sample(plan.smoothing.clamp_max(0.85), self.places)
+            gain = gain - smoothing * (1 - flattening) * self._texture
         if plan.wrinkles:
             lines = SKIN.sample(self.wrinkles - 0.4 * self.wrinkles.relu(), self.places, "bicubic")
             # The face's own creases deepen too.
-            own = blur(self._removable[0], 1.5).clamp(-0.2, 0.03)
+            own = blur(self._texture, 1.5).clamp(-0.2, 0.03)
             lines = self.face.contrast**0.5 * lines * self.mask * _CREASE + 0.5 * own
             gain = gain + min(plan.wrinkles, 1.25) * lines
         if plan.stubble.any():
