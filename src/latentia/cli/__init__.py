@@ -1,5 +1,7 @@
 """The `latentia` command. `latentia` loads its names on use, so `--help` needs no torch."""
 
+import atexit
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +15,9 @@ os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 # Linux then hands out large maps in huge pages, which takes a sixth of the time.
 if Path("/sys/kernel/mm/transparent_hugepage").exists():
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Searching all of torch's objects for cycles, as they load and at exit, takes half a second.
+gc.set_threshold(700, 10, 1000)
+atexit.register(gc.freeze)
 
 app = Typer(
     help="Turn images into codes that can be edited and sampled.",

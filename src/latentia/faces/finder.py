@@ -30,7 +30,7 @@ class FaceFinder:
     def __call__(self, image: Image.Image) -> list[Frame]:
         """FFHQ's square for each face, from left to right."""
         # One reduction of a large photo serves every search.
-        small = image.reduce(max(max(image.size) // _SEARCH_SIDES[-1], 1))
+        small = image.reduce(max(max(image.size) * 9 // 8 // _SEARCH_SIDES[-1], 1))
         faces: list[Frame] = []
 
         def search(turns: tuple[int, ...], sides: tuple[int, ...]) -> None:
