@@ -124,14 +124,18 @@ photo-scores: .venv/installed
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 	$(BIN)/python studies/figure1_gamma.py runs/studies/figure1-gamma.png
-	for study in $(filter-out %.base.toml %-fashion.toml,$(wildcard studies/*.toml)); do \
+	for study in $(filter-out %.base.toml %-fashion.toml %/defaults.toml,$(wildcard studies/*.toml)); do \
 		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \
 	done
 	$(BIN)/latentia study studies/comparison-fashion.toml --data runs/data --out runs/studies
+	for set in faces flowers; do \
+		$(BIN)/latentia study studies/defaults.toml --setting $$set --data $(DATA) --out runs/studies || exit; \
+	done
 
 # On a machine that does nothing else.
 benchmarks: .venv/installed
 	$(BIN)/python benchmarks/cpu.py
+	$(BIN)/python benchmarks/gradients.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/editor.py
 	$(BIN)/python benchmarks/shoot.py

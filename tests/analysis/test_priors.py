@@ -4,6 +4,7 @@ import torch
 from latentia.analysis.priors import fit_prior
 from latentia.families.vqvae2.networks import Codebook, perplexity
 from latentia.families.vqvae2.token_prior import TokenPrior
+from latentia.io.store.prior_file import Prior
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +42,28 @@ def test_few_codes_in_many_dimensions_are_not_handed_back(kind, count):
     samples = draw(fit_prior(codes, kind), 2000)
     assert samples.isfinite().all() and torch.cdist(samples, codes[1:]).min() > 1
     assert (torch.cdist(samples, codes[:1]) < 1).sum() == 0
+
+
+def test_a_flow_learns_a_ring_that_no_gaussian_has_and_survives_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("latentia.analysis.flow_matching._MOST_STEPS", 400)
+    angles = 2 * torch.pi * torch.rand(2000)
+    codes = 5 + 3 * torch.stack((angles.cos(), angles.sin()), 1) + 0.1 * torch.randn(2000, 2)
+    state = torch.get_rng_state()
+    flow, gaussian = (fit_prior(codes, kind) for kind in ("flow", "gaussian"))
+    assert torch.get_rng_state().equal(state)
+    on_ring = [
+        (((draw(x, 500) - 5).norm(dim=1) - 3).abs() < 0.6).float().mean() for x in (flow, gaussian)
+    ]
+    assert on_ring[0] > 0.75 > 0.35 > on_ring[1]
+    (prior := Prior(flow, (2,))).save(tmp_path / "ring.prior")
+    assert Prior.load(tmp_path / "ring.prior").sample(3).equal(prior.sample(3))
+
+
+def test_a_flow_does_not_learn_gaussian_codes_by_heart():
+    codes = torch.randn(120, 40)
+    flow, gaussian = (draw(fit_prior(codes, kind), 500) for kind in ("flow", "gaussian"))
+    nearest = [torch.cdist(x, codes).amin(1).median() for x in (flow, gaussian)]
+    assert nearest[0] > 0.95 * nearest[1]
 
 
 def test_equal_codes_give_that_code():

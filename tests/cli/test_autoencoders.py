@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 import torch
 from support import TINY_QUANTISED, fill, picture, pixels, run, tiny_autoencoder
@@ -29,7 +30,7 @@ def train(tmp_path, data):
 
 @pytest.mark.parametrize("kind", ["ae", "vae", "vqvae2"])
 def test_from_a_folder_to_samples_directions_and_edits(tmp_path, data, train, kind):
-    train(kind, steps=80)
+    train(kind, "--preset", "quick", steps=80)
     model = ["--model", tmp_path / "run"]
     scores = run("evaluate", data, *model, "--metrics", "mse,gaussianity", "--json").stdout
     images = ImageSet(find_images([data]), 16, pytest.fail).batch(range(24))
@@ -67,6 +68,25 @@ def test_any_side_trains(tmp_path, train, kind, size):
     model = latentia.load(tmp_path / "run")
     assert model.decode(model.encode(torch.zeros(1, 3, size, size))).shape == (1, 3, size, size)
     assert "autoencoder/perceptual" in (tmp_path / "run" / "curves.csv").read_text()
+
+
+def test_the_default_adds_critics_halfway_and_ends_with_a_flow(tmp_path, data, train, monkeypatch):
+    monkeypatch.setattr("latentia.analysis.flow_matching._MOST_STEPS", 50)
+    monkeypatch.setattr("latentia.training.loop.STEPS_PER_POINT", 1)
+    monkeypatch.setattr("latentia.families.autoencoder.recipe._LARGEST_JUDGED", 16)
+    fill(data, 50)
+    assert "The prior is flow" in train("ae", steps=4, size=24).stderr
+    curves = pd.read_csv(tmp_path / "run" / "curves.csv").count()
+    assert curves["autoencoder/pixel"] == 4
+    assert curves["autoencoder/adversarial"] == curves["critics/fine"] == 2
+    model = latentia.load(tmp_path / "run")
+    assert model.prior.flow and model.decode(model.sample(2)).isfinite().all()
+
+
+def test_a_quick_run_resumes_as_one_unless_another_preset_is_named(train):
+    train("ae", "--preset", "quick")
+    assert "resuming from step 2" in train("ae", steps=3).stderr
+    assert "was trained with" in train("ae", "--preset", "sharp", steps=4, fails=True).stderr
 
 
 def test_grey_images_give_grey_samples(tmp_path, data, train):

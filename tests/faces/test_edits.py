@@ -11,6 +11,8 @@ from latentia.analysis.edits import edit_offset
 from latentia.core.edits import parse_edits
 from latentia.core.errors import CannotEdit
 from latentia.faces.edit import FaceEdit, along_directions
+from latentia.faces.painter.folds import folds
+from latentia.faces.parsing import FACE, ParsedFace
 from latentia.io.images.alignment import Frame
 from latentia.io.images.read import Photo
 
@@ -63,6 +65,22 @@ def test_hair_and_background_stay(bundled, photos, edit):
     change = np.abs(pixels(edited(bundled, photos[3], edit)) - pixels(photos[3]))
     assert change.max() > 30
     assert not (change[:130].any() or change[:, :70].any() or change[:, 442:].any())
+
+
+def test_a_fold_is_told_from_the_pores_and_the_beard_around_it(photos):
+    points, rng = ParsedFace(photos[STERN], WHOLE).points, torch.Generator().manual_seed(0)
+    x, y = FACE.grid().unbind(-1)
+    crease, pores = (
+        -0.25 * (-(((x + 0.35) / 0.01) ** 2)).exp(),
+        torch.randn(FACE.shape, generator=rng),
+    )
+    on, beside = ((((x + at).abs() < 0.004) & ((y - 0.4).abs() < 0.1)) for at in (0.35, 0.55))
+    # The broadest seventh of the crease counts as the skin's tone.
+    for roughness, share in (0.02, 6 / 7), (0.2, 0):
+        skin = (0.56 * (crease + roughness * pores).exp() - 0.06).expand(3, -1, -1)
+        found = folds(skin, points, torch.ones(1, *FACE.shape))[0][0]
+        assert found[on].mean() / crease[on].mean() == pytest.approx(share, abs=0.2)
+        assert found[beside].std() < 0.2 * roughness
 
 
 def test_glasses_come_off_as_they_went_on(bundled, photos):

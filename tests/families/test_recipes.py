@@ -12,10 +12,10 @@ from latentia.families.registry import new_recipe
 from latentia.families.stylegan2.adversarial import AdversarialRecipe
 from latentia.families.stylegan2.augment import AdaptiveAugment, recolour, warp
 from latentia.families.stylegan2.guided import GuidedRecipe
-from latentia.families.stylegan2.jitter import shift
 from latentia.families.stylegan2.presets import generator_run
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
+from latentia.training.jitter import shift
 from latentia.training.loop import Trainer
 
 COMMON = {"batch_size": 4, "precision": "float32"}

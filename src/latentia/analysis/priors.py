@@ -6,16 +6,19 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from latentia.analysis.flow_matching import fit_flow
 from latentia.analysis.moments import Moments
 from latentia.core.components import fit_pca
 from latentia.core.config import MixtureShape
 from latentia.core.defaults import PriorKind
+from latentia.core.flow import Flow
 from latentia.core.mixture import Mixture
 
 # The Gaussian-regulariser paper has 1,000 codes in 50 clusters. Smaller ones hand back the images.
 _CLUSTERS, _PER_CLUSTER = 50, 20
 _COMPONENTS, _PER_COMPONENT = 20, 200
-# A mixture's components differ along this many leading axes, and share the rest.
+_FEWEST_FOR_FLOW = 100
+# A flow, or a mixture's components, act on this many leading axes. The rest are one Gaussian.
 _MIXED_AXES = 128
 # The share of each axis's overall variance that every component keeps at least.
 _FLOOR = 0.02
@@ -26,6 +29,9 @@ def fit_prior(latents: Tensor, kind: PriorKind, components: int | None = None) -
     codes = latents.flatten(1).double()
     if kind == "standard":
         return Mixture(MixtureShape(), codes.shape[1])
+    if kind == "flow" and len(codes) >= _FEWEST_FOR_FLOW and not codes.eq(codes[0]).all():
+        return _flow(codes)
+    kind = "gaussian" if kind == "flow" else kind
     most, least = (_CLUSTERS, _PER_CLUSTER) if kind == "kmeans" else (_COMPONENTS, _PER_COMPONENT)
     count = min(components or min(most, len(codes) // least), len(codes) // 2)
     # scikit-learn warns of repeated codes and of an unfinished EM. Both leave a usable fit.
@@ -55,15 +61,28 @@ def _of_groups(kind: PriorKind, groups: list[Tensor]) -> Mixture:
     return _mixture(kind, weights / weights.sum(), means, pad_sequence(factors, True), means[:0])
 
 
+def _leading_axes(codes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The mean; the codes' places on those axes; and these and the rest, each a deviation long."""
+    whole = fit_pca(codes)
+    spreads = (whole.variances * len(codes) / (len(codes) - 1)).sqrt()
+    rank = int((spreads > 1e-6 * spreads[0]).sum())
+    mixed, colouring = min(rank, _MIXED_AXES), spreads[:, None] * whole.axes
+    leading = (codes - whole.mean) @ whole.axes[:mixed].T
+    return whole.mean, leading, colouring[:mixed], colouring[mixed:rank]
+
+
+def _flow(codes: Tensor) -> Mixture:
+    mean, leading, colouring, rest = _leading_axes(codes)
+    flow = fit_flow(leading.float())
+    return _mixture("flow", torch.ones(1), mean[None], colouring[None], rest, flow)
+
+
 def _gaussian_mixture(codes: Tensor, count: int) -> Mixture:
     from sklearn.cluster import KMeans
     from sklearn.mixture import GaussianMixture
 
-    whole = fit_pca(codes)
-    spreads, axes = (whole.variances * len(codes) / (len(codes) - 1)).sqrt(), whole.axes
-    rank = int((spreads > 1e-6 * spreads[0]).sum())
-    mixed, colouring = min(rank, _MIXED_AXES), spreads[:, None] * axes
-    leading = (codes - whole.mean) @ axes[:mixed].T
+    mean, leading, colouring, rest = _leading_axes(codes)
+    spreads = colouring.norm(dim=1)
     # Whitening makes the floor relative, but would hide the clusters from the start's k-means.
     start = KMeans(count, n_init=1, random_state=0).fit(leading.numpy()).cluster_centers_
     fitted = GaussianMixture(
@@ -72,23 +91,30 @@ def _gaussian_mixture(codes: Tensor, count: int) -> Mixture:
         max_iter=30,
         tol=0.01,
         init_params="random",
-        means_init=start / spreads[:mixed].numpy(),
+        means_init=start / spreads.numpy(),
         random_state=0,
-    ).fit((leading / spreads[:mixed]).numpy())
+    ).fit((leading / spreads).numpy())
     weights, means, covariances = map(
         torch.from_numpy, (fitted.weights_, fitted.means_, fitted.covariances_)
     )
-    factors = torch.linalg.cholesky(covariances).mT @ colouring[:mixed]
-    means = whole.mean + means @ colouring[:mixed]
-    return _mixture("mixture", weights, means, factors, colouring[mixed:rank])
+    factors = torch.linalg.cholesky(covariances).mT @ colouring
+    means = mean + means @ colouring
+    return _mixture("mixture", weights, means, factors, rest)
 
 
 def _mixture(
-    kind: PriorKind, weights: Tensor, means: Tensor, factors: Tensor, shared: Tensor
+    kind: PriorKind,
+    weights: Tensor,
+    means: Tensor,
+    factors: Tensor,
+    shared: Tensor,
+    flow: Flow | None = None,
 ) -> Mixture:
     shape = MixtureShape(
         kind=kind, components=len(weights), rank=factors.shape[1], shared=len(shared)
     )
-    mixture = Mixture(shape, means.shape[1])
-    mixture.load_state_dict(dict(weights=weights, means=means, factors=factors, shared=shared))
+    with torch.random.fork_rng([]):
+        mixture = Mixture(shape, means.shape[1])
+    state = dict(weights=weights, means=means, factors=factors, shared=shared)
+    mixture.load_state_dict(state | (flow.state_dict(prefix="flow.") if flow else {}))
     return mixture

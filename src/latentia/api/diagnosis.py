@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from torch import Tensor
 
 from latentia.analysis import priors
 from latentia.analysis.diagnosis.diagnosis import Diagnosis
-from latentia.analysis.diagnosis.prior_comparison import PRIORS
 from latentia.analysis.diagnosis.ranking import rank_sets
 from latentia.analysis.diagnosis.report import DiagnosisReport
 from latentia.api.codes import Codes, encode_sources
@@ -107,14 +106,16 @@ def fit_prior(
     """Fit the prior that `diagnose` recommends, to at most 10,000 codes. It takes the same input.
 
     Args:
-        kind: Another one: "standard", "gaussian", "kmeans" or "mixture".
+        kind: Another one: "standard", "gaussian", "kmeans", "mixture" or "flow".
         out: A .prior file to save it in.
     """
     reporter, (sets, images) = as_reporter(progress), _sets_and_images(data, model, None)
     if sets[1:]:
         raise LatentiaError(f"A prior is fitted to one set of codes, not {len(sets)}. Give one.")
-    if kind not in (None, *PRIORS):
-        raise LatentiaError(f"There is no prior {kind!r}; choose one of {', '.join(PRIORS)}.")
+    if kind not in (None, *get_args(PriorKind)):
+        raise LatentiaError(
+            f"There is no prior {kind!r}; choose one of {', '.join(get_args(PriorKind))}."
+        )
     (given, is_model), name = sets[0], _names(sets)[0]
     if is_model:
         found = digests_of(find_images(images, reporter.fail), reporter)

@@ -8,7 +8,7 @@ from latentia.api.progress import as_reporter
 from latentia.core.codec import Decoder
 from latentia.core.defaults import DEFAULT_MODEL
 from latentia.core.errors import LatentiaError
-from latentia.core.processes import leads
+from latentia.core.processes import by_leader, leads
 from latentia.core.reporter import Reporter
 from latentia.core.settings import merge, read_settings
 from latentia.faces.painter.train import fit_painter
@@ -16,7 +16,7 @@ from latentia.families.load import Name, load
 from latentia.families.registry import new_recipe, plan_run
 from latentia.io.files import protect_inputs
 from latentia.io.images.sources import Pictures, find_images
-from latentia.training.folder import MODEL_FILE
+from latentia.training.folder import MODEL_FILE, stored_run
 from latentia.training.run import run_training
 
 
@@ -54,7 +54,11 @@ def train(
     protect_inputs([file], base.files if base else [])
     asked = read_settings(Path(config) if config else None, settings)
     asked = merge(asked, {"card": {"faces": True}}) if faces else asked
-    run = plan_run(kind, asked, base.model.config if base else None)
+    start = base.model.config if base else None
+    run = plan_run(kind, asked, start)
+    if "preset" not in asked and (stored := by_leader(lambda: stored_run(Path(out), type(run)))):
+        preset = run.earlier_preset(stored[0])
+        run = plan_run(kind, asked | {"preset": preset}, start) if preset else run
     sources = find_images(data, reporter.fail)
     trained = run_training(
         sources, Path(out), run, new_recipe, reporter, base.model if base else None, aligned

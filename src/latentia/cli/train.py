@@ -71,9 +71,9 @@ def _command(kind: str, summary: str, options: dict[str, Any], within: str = "")
 
 
 _AUTOENCODER = (_RUN | _REGULARISER | _FACES | _EDITS) | {
-    "preset": _option(str, "quick (default) or paper."),
+    "preset": _option(str, "sharp (default for ae), quick (for the others) or paper."),
     "perceptual": _option(float, "The weight of a perceptual term, such as 0.2."),
-    "prior": _option(str, "kmeans (default), mixture, gaussian or standard."),
+    "prior": _option(str, "flow, kmeans, mixture, gaussian or standard."),
 }
 _STYLEGAN2 = (_RUN | _REGULARISER | _FACES) | {
     "model": _option(list[str], "A generator to start from. A larger --size adds layers."),

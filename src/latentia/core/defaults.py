@@ -4,4 +4,4 @@ from typing import Literal
 
 DEFAULT_MODEL = "faces64"
 
-PriorKind = Literal["gaussian", "kmeans", "mixture", "standard"]
+PriorKind = Literal["gaussian", "kmeans", "mixture", "flow", "standard"]

@@ -73,7 +73,7 @@ class Regulariser(Config):
 class Prior(Config):
     """The prior that is fitted when an AE or VAE has been trained."""
 
-    # One Gaussian, one for each k-means cluster, a mixture of them, or the standard normal.
+    # One Gaussian, one for each k-means cluster, a mixture of them, a learnt flow, or N(0, I).
     kind: PriorKind = "kmeans"
     # None suits them to the number of images: at most 50 clusters, or 20 mixed Gaussians.
     components: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -141,6 +141,10 @@ class RunConfig(Config):
     def kept_from(self, saved: Self) -> Settings:
         """What a resumed run takes from its checkpoint, beside its schedule."""
         return {}
+
+    def earlier_preset(self, saved: Self) -> str | None:
+        """The preset that `saved` goes on with, if it was the default when that run began."""
+        return None
 
     def follows(self, path: str) -> bool:
         """This setting was left to the preset."""

@@ -129,8 +129,16 @@ def update_average(average: nn.Module, live: nn.Module, half_life: float, step: 
 
 
 @torch.no_grad()
-def encode_subset(model: Codec, data: ImageSet, limit: int | None, step: int) -> Iterator[Tensor]:
-    """The latents of an even spread of at most `limit` images, `step` at a time."""
+def encode_subset(
+    model: Codec, data: ImageSet, limit: int | None, step: int, mirror: bool = False
+) -> Iterator[Tensor]:
+    """The latents of an even spread of at most `limit` images, `step` at a time.
+
+    With `mirror`, each is followed by that of its mirror image.
+    """
     indices = range(0, len(data), -(-len(data) // (limit or _MOST_LATENTS)))
     for start in range(0, len(indices), step):
-        yield model.encode(data.batch(indices[start : start + step])).latent
+        images = data.batch(indices[start : start + step])
+        yield model.encode(
+            torch.stack((images, images.flip(3)), 1).flatten(0, 1) if mirror else images
+        ).latent

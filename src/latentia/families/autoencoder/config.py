@@ -51,6 +51,8 @@ class AutoencoderLosses(Config):
     pixel: NonNegativeFloat = 1.0
     # The distance in the `perceptual` network's features.
     perceptual: NonNegativeFloat = 0.0
+    # AE and VAE: fooling critics on the pixels and on ResNet-18's features.
+    adversarial: NonNegativeFloat = 0.0
     # VAE: the KL divergence, summed over the latent.
     kl: NonNegativeFloat = 0.0
     # VQ-VAE-2: each level's squared distance from its codes.
@@ -69,6 +71,8 @@ class AutoencoderRun(RunConfig):
     perceptual: Literal["lpips", "resnet"] = "resnet"
     # A local copy of that network's weights.
     perceptual_file: str | None = None
+    # With `losses.adversarial`, the step at which it and the perceptual term join.
+    adversarial_start: NonNegativeInt = 0
     # VQ-VAE-2: its priors learn from this step. With `two_stages`, the autoencoder then stops.
     prior_start: NonNegativeInt = 0
     # See `prior_start`.
@@ -77,7 +81,7 @@ class AutoencoderRun(RunConfig):
     # model leaves all the work to the bottom level.
     top_alone: Share = 0.125
 
-    milestones = {"prior_start": 1}
+    milestones = {"prior_start": 1, "adversarial_start": 0}
 
     @property
     def family(self) -> str:
@@ -90,6 +94,8 @@ class AutoencoderRun(RunConfig):
     def _parts_agree(self) -> Self:
         if self.losses.kl and self.autoencoder.kind != "vae":
             raise ValueError("only a VAE has a KL term")
+        if self.losses.adversarial and self.autoencoder.kind == "vqvae2":
+            raise ValueError("a VQ-VAE-2 has no adversarial term")
         if self.two_stages and not (self.autoencoder.kind == "vqvae2" and self.prior_start):
             raise ValueError("two_stages needs a VQ-VAE-2 and a prior_start")
         return self
@@ -97,3 +103,6 @@ class AutoencoderRun(RunConfig):
 
 class VectorRun(AutoencoderRun):
     autoencoder: VectorShape
+
+    def earlier_preset(self, saved: Self) -> str | None:
+        return "quick" if self.losses.adversarial and not saved.losses.adversarial else None

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from latentia.core.config import Presets, Settings
 from latentia.core.errors import LatentiaError
-from latentia.core.settings import checked_side, find_preset
+from latentia.core.settings import checked_side, find_preset, merge
 from latentia.families.autoencoder.config import AutoencoderRun, VectorRun
 from latentia.training.schedule import planned
 
@@ -34,6 +34,22 @@ def _quick(kind: str, size: int) -> Settings:
     )
 
 
+def _sharp(kind: str, size: int) -> Settings:
+    """The best samples that a CPU gets soon: the pixels' error alone, and then critics."""
+    return merge(
+        _vector(kind, size),
+        {
+            "steps": 2_400,
+            "batch_size": 16,
+            "learning_rate": 2e-3,
+            "adversarial_start": 1_200,
+            "decay": {"start": 1_800, "end": 2_400, "floor": 0.05},
+            "losses": {"perceptual": 1.0, "adversarial": 0.02},
+            "prior": {"kind": "flow"},
+        },
+    )
+
+
 def _paper(kind: str, size: int) -> Settings:
     """Appendix B: 40 epochs of CelebA's 162,770 training images."""
     epoch = 162_770 // 64
@@ -47,12 +63,15 @@ def _paper(kind: str, size: int) -> Settings:
 
 
 def vector_run(kind: str, asked: Settings, base: None = None) -> VectorRun:
-    presets = {"quick": (64, partial(_quick, kind)), "paper": (64, partial(_paper, kind))}
-    return autoencoder_run(VectorRun, presets, asked)
+    each = {"sharp": _sharp, "quick": _quick, "paper": _paper}
+    presets = {name: (64, partial(preset, kind)) for name, preset in each.items()}
+    return autoencoder_run(VectorRun, presets, asked, "sharp" if kind == "ae" else "quick")
 
 
-def autoencoder_run(config: type[Run], presets: Presets, asked: Settings) -> Run:
-    usual_size, preset = find_preset(presets, asked.pop("preset", "quick"))
+def autoencoder_run(
+    config: type[Run], presets: Presets, asked: Settings, usual: str = "quick"
+) -> Run:
+    usual_size, preset = find_preset(presets, asked.pop("preset", usual))
     settings = preset(checked_side(asked.pop("size", usual_size)))
     run = planned(config, settings, asked)
     if any(

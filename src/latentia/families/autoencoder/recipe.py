@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import torch
@@ -16,15 +17,19 @@ from latentia.families.autoencoder.model import Autoencoder, VectorAutoencoder
 from latentia.io.images.dataset import ImageSet
 from latentia.losses import kl_divergence
 from latentia.networks.layers import resize
-from latentia.networks.pretrained import PERCEPTUAL
+from latentia.networks.pretrained import PERCEPTUAL, ResNetFeatures
 from latentia.training.config import Prior
+from latentia.training.critics import FeatureCritics
 from latentia.training.manipulation import ManipulationTerms
-from latentia.training.recipe import Phase, Recipe, Terms, encode_subset
+from latentia.training.recipe import Phase, Recipe, Terms, encode_subset, update_average
 from latentia.training.regulariser import RegulariserTerm
 
 Model = TypeVar("Model", bound=Autoencoder)
 # Images that stand for the whole set while the run goes on.
 INTERIM_IMAGES = 1_000
+# The half-life of the weights' moving average, which is the result of a run with critics.
+_AVERAGED_STEPS = 100
+_SMALLEST_JUDGED, _LARGEST_JUDGED = 16, 128
 
 
 class ReconstructionRecipe(Recipe, Generic[Model]):
@@ -33,13 +38,15 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
         self.run, self.model = run, model
         self.regulariser = RegulariserTerm(run.regulariser, model.latent_shape, run.batch_size)
         self.perceptual = None
-        if run.losses.perceptual:
+        # The critics' pass through the ResNet then serves the perceptual term too.
+        self._shares_resnet = bool(run.losses.adversarial) and run.perceptual == "resnet"
+        if run.losses.perceptual and not self._shares_resnet:
             self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
         self._published = self._frozen_copy()
 
-    def _frozen_copy(self) -> list[Model]:
+    def _frozen_copy(self, model: Model | None = None) -> list[Model]:
         """In a list, which keeps it out of the checkpoint."""
-        return [copy.deepcopy(self.model).requires_grad_(False).eval()]
+        return [copy.deepcopy(model or self.model).requires_grad_(False).eval()]
 
     def _image_terms(self, made: Tensor, images: Tensor) -> Terms:
         weights = self.run.losses
@@ -49,8 +56,8 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
             terms["perceptual"] = weights.perceptual * self.perceptual.distance(*pair).mean()
         return terms
 
-    def _latents(self, data: ImageSet, limit: int | None) -> Iterator[Tensor]:
-        return encode_subset(self.result(), data, limit, self.run.batch_size)
+    def _latents(self, data: ImageSet, limit: int | None, mirror: bool = False) -> Iterator[Tensor]:
+        return encode_subset(self.result(), data, limit, self.run.batch_size, mirror)
 
     def result(self) -> Model:
         return self._published[0]
@@ -62,6 +69,15 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
         return [images, model.decode(model.encode(images)), *model.decode(Code(latents)).split(8)]
 
 
+def _judged_part(images: Tensor) -> Tensor:
+    """What the critics see: of large images, a square at a random place."""
+    side = images.shape[-1]
+    if side <= _LARGEST_JUDGED:
+        return resize(images, max(side, _SMALLEST_JUDGED))
+    top, left = torch.randint(side - _LARGEST_JUDGED + 1, (2,)).tolist()
+    return images[..., top : top + _LARGEST_JUDGED, left : left + _LARGEST_JUDGED]
+
+
 class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
     """An AE, or a VAE, whose regulariser acts on the posterior's mean beside the KL term."""
 
@@ -71,31 +87,59 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
         )
         super().__init__(run, model)
         self.manipulation = ManipulationTerms(run.manipulation, model, usual_weight=0.03)
-        self._reconstruct: Callable[[Tensor], tuple[Tensor, Terms]] = self._reconstruction
+        self._reconstruct: Callable[[Tensor], tuple[Tensor, Tensor, Terms]] = self._reconstruction
+        self.critics = self.features = self.averaged = None
+        if run.losses.adversarial:
+            self.critics, (self.averaged,) = FeatureCritics(), self._frozen_copy()
+            self.features = ResNetFeatures(run.perceptual_file if self._shares_resnet else None)
 
     def phases(self) -> list[Phase]:
-        optimizer = Adam(self.model.parameters(), self.run.learning_rate, fused=True)
-        return [Phase("autoencoder", optimizer, self._loss)]
+        weights, rate, start = (
+            [*self.model.parameters()],
+            self.run.learning_rate,
+            self.run.adversarial_start,
+        )
+        plain = Phase("autoencoder", Adam(weights, rate, fused=True), self._loss)
+        if not self.critics:
+            return [plain]
+        # Against critics, less momentum keeps the decoder from swinging.
+        judged = replace(
+            plain, optimizer=Adam(weights, rate / 2, (0.5, 0.99), fused=True), start=start
+        )
+        return [replace(plain, stop=start), judged, self.critics.phase(rate / 2, start)]
 
     def compile_parts(self) -> None:
         self._reconstruct = torch.compile(self._reconstruction, dynamic=False)
 
-    def _reconstruction(self, images: Tensor) -> tuple[Tensor, Terms]:
+    def _reconstruction(self, images: Tensor) -> tuple[Tensor, Tensor, Terms]:
         mean, log_variance = self.model.posterior(images)
         latent, terms = mean, {}
         if log_variance is not None:
             latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
             terms["kl"] = self.run.losses.kl * kl_divergence(mean, log_variance)
-        return mean, self._image_terms(self.model.decode(Code(latent)), images) | terms
+        made = self.model.decode(Code(latent))
+        return mean, made, self._image_terms(made, images) | terms
 
     def _loss(self, images: Tensor, step: int) -> Terms:
-        latent, terms = self._reconstruct(images)
+        latent, made, terms = self._reconstruct(images)
+        if self.critics and self.features and step >= self.run.adversarial_start:
+            made, real = _judged_part(torch.cat((made.float(), images))).chunk(2)
+            distance, fooling = self.critics.decoder_losses(self.features, made, real, len(real))
+            assert fooling is not None
+            if self._shares_resnet:
+                terms["perceptual"] = self.run.losses.perceptual * distance
+            terms["adversarial"] = self.run.losses.adversarial * fooling
         return terms | self.regulariser(latent) | self.manipulation(self.model, images, step)
 
+    def finish_step(self, step: int) -> None:
+        if self.averaged:
+            update_average(self.averaged, self.model, _AVERAGED_STEPS, step)
+
     def finalize(self, data: ImageSet, final: bool) -> list[str]:
-        self._published = self._frozen_copy()
+        self._published = self._frozen_copy(self.averaged)
         prior = self.run.prior if final else Prior(kind="gaussian", images=INTERIM_IMAGES)
-        latents = torch.cat([latent.cpu() for latent in self._latents(data, prior.images)])
+        found = self._latents(data, prior.images, self.run.flip and prior.kind == "flow")
+        latents = torch.cat([latent.cpu() for latent in found])
         self._published = [
             self.result().with_prior(fit_prior(latents, prior.kind, prior.components))
         ]

@@ -6,8 +6,6 @@ half of each batch is drawn from a Gaussian with the codes' covariance, and crit
 ResNet's features make both halves sharp.
 """
 
-from collections.abc import Sequence
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -15,38 +13,15 @@ from torch.optim import Adam
 
 from latentia.core.processes import joined
 from latentia.families.stylegan2.config import GeneratorRun, Guided
-from latentia.families.stylegan2.jitter import Jitter
 from latentia.families.stylegan2.mapping import GaussianMapping
 from latentia.families.stylegan2.model import StyleGAN2
 from latentia.families.stylegan2.recipe import GeneratorRecipe
-from latentia.losses import hinge_loss
-from latentia.networks.critics import PatchCritic
 from latentia.networks.fast.conv import Conv
 from latentia.networks.layers import BatchNorm
 from latentia.networks.pretrained import ResNetFeatures
+from latentia.training.critics import FeatureCritics
 from latentia.training.recipe import Phase, Terms
 from latentia.training.regulariser import RegulariserTerm
-
-
-class FeatureCritics(nn.Module):
-    """One patch critic on the pixels, and one on each of three ResNet-18 maps."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pixels = PatchCritic((3, 32, 64, 128), halvings=3)
-        self.maps = nn.ModuleList(
-            [
-                PatchCritic((64, 96, 128), halvings=2),
-                PatchCritic((128, 128, 128), halvings=1),
-                PatchCritic((256, 128, 128), halvings=0),
-            ]
-        )
-
-    def forward(self, images: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
-        # The maps have unit length per position; the critics want unit variance per channel.
-        scaled = [x * x.shape[1] ** 0.5 for x in maps[1:]]
-        logits = [critic(x) for critic, x in zip(self.maps, scaled, strict=True)]
-        return [x.float() for x in (self.pixels(images * 2), *logits)]
 
 
 class Guide(nn.Sequential):
@@ -77,8 +52,6 @@ class GuidedRecipe(GeneratorRecipe):
         self.regulariser = RegulariserTerm(method.regulariser, (width,), kept)
         self.critics = FeatureCritics()
         self.features = ResNetFeatures(method.perceptual_file)
-        # The pixels and maps of the step's real, then made, images, for the critics' turn.
-        self._seen: list[Tensor] = []
         self._pretrained = False
 
     def start_from(self, base: StyleGAN2) -> None:
@@ -91,14 +64,11 @@ class GuidedRecipe(GeneratorRecipe):
             {"params": self.generator.parameters(), "lr": method.learning_rate},
             {"params": self.guide.parameters(), "lr": method.helper_learning_rate},
         ]
-        critics = Adam(
-            self.critics.parameters(), method.helper_learning_rate, (0.0, 0.99), fused=True
-        )
         both = Adam(groups, betas=(0.5, 0.99), fused=True)
         start = method.critics_start if self._pretrained else 0
         phases = [
             Phase("generator", both, self._generator_loss, start=start),
-            Phase("critics", critics, self._critic_loss, start=method.critics_start),
+            self.critics.phase(method.helper_learning_rate, method.critics_start),
         ]
         if self._pretrained:
             # An untrained guide would teach a trained generator to draw the average image.
@@ -124,20 +94,10 @@ class GuidedRecipe(GeneratorRecipe):
         )
         terms["pixel"] = method.pixel_weight * F.mse_loss(made[:kept], images[:kept])
         terms |= self.regulariser(w)
-        # An image and its reconstruction are jittered alike, so one pass through the ResNet
-        # serves the perceptual loss and the critics.
-        jitter = Jitter.draw(images)
-        real, made = jitter(images), jitter(made)
-        real_maps, made_maps = self.features(real), self.features(made)
-        distance = self.features.compare(
-            [x[:kept] for x in made_maps], [x[:kept] for x in real_maps]
-        )
-        terms["perceptual"] = method.perceptual_weight * distance.mean()
-        if judged:
-            logits = self.critics(made, made_maps)
-            terms["critics"] = -method.critic_weight * torch.stack([x.mean() for x in logits]).sum()
-            pairs = zip((real, *real_maps), (made, *made_maps), strict=True)
-            self._seen = [torch.cat((a, b.detach())) for a, b in pairs]
+        distance, fooling = self.critics.decoder_losses(self.features, made, images, kept, judged)
+        terms["perceptual"] = method.perceptual_weight * distance
+        if fooling is not None:
+            terms["critics"] = method.critic_weight * fooling
         return terms
 
     def _correlation(self, w: Tensor, step: int) -> Tensor:
@@ -153,11 +113,3 @@ class GuidedRecipe(GeneratorRecipe):
         every = joined(w)
         prior.covariance.lerp_(every.T @ every / len(every), max(0.005, 10 / (step + 100)))
         return penalty
-
-    def _critic_loss(self, images: Tensor, step: int) -> Terms:
-        pixels, *maps = self._seen
-        names = ("pixels", "fine", "middle", "coarse")
-        halves = (logits.chunk(2) for logits in self.critics(pixels, maps))
-        return {
-            name: hinge_loss(real, made) for name, (real, made) in zip(names, halves, strict=True)
-        }

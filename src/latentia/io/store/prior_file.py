@@ -39,7 +39,7 @@ class Prior:
 
     @property
     def kind(self) -> PriorKind:
-        """One of standard, gaussian, kmeans and mixture."""
+        """One of standard, gaussian, kmeans, mixture and flow."""
         return self.mixture.shape.kind
 
     def sample(self, count: int = 1, *, seed: int = 0, truncation: float = 1.0) -> Tensor:
