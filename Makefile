@@ -135,7 +135,7 @@ studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 # On a machine that does nothing else.
 benchmarks: .venv/installed
 	$(BIN)/python benchmarks/cpu.py
-	$(BIN)/python benchmarks/gradients.py $(DATA)/ffhq64_train.zip
+	THP_MEM_ALLOC_ENABLE=1 $(BIN)/python benchmarks/gradients.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/editor.py
 	$(BIN)/python benchmarks/shoot.py

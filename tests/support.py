@@ -97,3 +97,8 @@ def run(*arguments, fails=False):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert (result.exit_code != 0) == fails, result.output
     return result
+
+
+def study_settings(file):
+    """Those of a file in studies/."""
+    return ("faces", "flowers") if file.stem == "defaults" else ("small", "paper")

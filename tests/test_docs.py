@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support import study_settings
 
 import latentia
 from latentia.families.encoders.config import InverterConfig
@@ -73,10 +74,10 @@ def test_the_study_example_is_accepted(tmp_path):
     assert len(read_study(tmp_path / "rates.toml")[1].variants) == 4
 
 
-@pytest.mark.parametrize("setting", ["small", "paper"])
+@pytest.mark.parametrize("index", [0, 1])
 @pytest.mark.parametrize("file", STUDIES, ids=lambda file: file.stem)
-def test_every_study_is_accepted(file, setting):
-    study = read_study(file, setting)[1]
+def test_every_study_is_accepted(file, index):
+    study = read_study(file, study_settings(file)[index])[1]
     base = InverterConfig(generator={"widths": [8] * 5}, encoder={"kind": "e4e"})
     bases = {"encoder": base, "diffusion": KlConfig(first_stage={}, size=256)}
     runs = [

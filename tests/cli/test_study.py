@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from scipy import stats
-from support import fill, run, tiny_autoencoder
+from support import fill, run, study_settings, tiny_autoencoder
 
 import latentia
 from latentia.metrics.config import EvaluationConfig
@@ -223,11 +223,11 @@ def test_the_figures_expected_before_training_are_those_measured(tmp_path):
     assert type(result).from_dict(json.loads(json.dumps(result.as_dict()))) == result
 
 
-@pytest.mark.parametrize("setting", ["small", "paper"])
-def test_the_papers_studies_report_what_they_score(setting):
+@pytest.mark.parametrize("index", [0, 1])
+def test_the_papers_studies_report_what_they_score(index):
     for file in Path(__file__).parents[2].glob("studies/*.toml"):
         if not file.stem.endswith(".base"):
-            study = read_study(file, setting)[1]
+            study = read_study(file, study_settings(file)[index])[1]
             each = (variant.evaluate for variant in study.variants.values())
             expected = (expected_figures(x, True, [], 1000, 100) for x in each)
             assert set(study.report) <= set().union(*expected), file

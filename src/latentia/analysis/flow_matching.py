@@ -38,8 +38,7 @@ def fit_flow(codes: Tensor) -> Flow:
             with torch.no_grad():
                 loss = float(averaged.loss(held_out, torch.Generator().manual_seed(0)))
             if loss < least:
-                averaged = cast(Flow, average.module)
-    best, least, found = copy.deepcopy(averaged), loss, step
+                best, least, found = copy.deepcopy(averaged), loss, step
             elif step - found >= _PATIENCE * _CHECK_EVERY:
                 break
         flow.loss(fitting[torch.randint(len(fitting), (_BATCH,), generator=rng)], rng).backward()
