@@ -8,7 +8,7 @@ from torch import Tensor
 from latentia.faces import landmarks
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
-from latentia.faces.painter.effect import Effect, effect_of, limited
+from latentia.faces.painter.effect import Effect, effect_of, limited, shape_position
 from latentia.faces.painter.folds import shading
 from latentia.faces.painter.model import Painter
 from latentia.networks.filters import blur, luma, masked_blur, ramp, resized
@@ -152,13 +152,13 @@ class Planner:
         if not older:
             plan.smoothing += 0.7 * amount
             return
-        # A child grows up before it grows old.
-        adult = float(ramp(torch.tensor(effect.position), -2.7, -1.0))
-        old = float(ramp(torch.tensor(effect.position + effect.distance), -1.0, 0.8))
-        plan.wrinkles += (
-            amount * (0.15 + 0.6 * adult + 0.4 * adult * old) * (1 - 0.5 * self._turned)
-        )
-        plan.grey += 0.65 * amount * adult * old
+        # A child grows up before it grows old. Freckles or fair hair can pass for age, but less so
+        # beside the face's proportions.
+        position = (effect.position + shape_position(self.painter, effect, self.own)) / 1.6
+        adult = float(ramp(torch.tensor(position), -1.8, -0.7))
+        old = float(ramp(torch.tensor(position + effect.distance), -1.0, 0.8))
+        plan.wrinkles += amount * (0.15 + 0.55 * adult * (1 + old)) * (1 - 0.5 * self._turned)
+        plan.grey += 0.85 * amount * adult**2 * old
 
     def _beard(self, plan: Plan, effect: Effect) -> None:
         unit, size = effect.unit, effect.size.roughness
