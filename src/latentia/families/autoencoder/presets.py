@@ -35,7 +35,7 @@ def _quick(kind: str, size: int) -> Settings:
 
 
 def _sharp(kind: str, size: int) -> Settings:
-    """The best samples that a CPU gets soon: the pixels' error alone, and then critics."""
+    """For sharp samples on a CPU: the pixels' error alone, and then critics."""
     return merge(
         _vector(kind, size),
         {
