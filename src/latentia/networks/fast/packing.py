@@ -38,7 +38,9 @@ def is_eager(tensors: Iterable[Tensor]) -> bool:
         return False
     if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
         return False
-    return all(x.is_cpu and x.dtype == torch.float32 for x in tensors) and not _may_be_transformed()
+    usual = (Tensor, nn.Parameter)
+    plain = all(type(x) in usual and x.is_cpu and x.dtype == torch.float32 for x in tensors)
+    return plain and not _may_be_transformed()
 
 
 def applies(tensors: Iterable[Tensor]) -> bool:

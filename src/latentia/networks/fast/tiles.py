@@ -5,7 +5,7 @@ output_tilingᵀ(input_tiling(x) @ kernels), and a transposed one swaps the two 
 """
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import product
 
 import torch
@@ -67,16 +67,18 @@ def _untiled(x: Tensor, tiling: _Tiling, shape: _Shape) -> Tensor:
     return linear_map(x, partial(tiling.transpose, shape=shape), tiling.forward)
 
 
-@cache
-def _plan(stride: int) -> tuple[_Tiling, Tensor, _Tiling]:
+def _plan(stride: int, taps: int) -> tuple[_Tiling, Tensor, _Tiling]:
     with torch.inference_mode(False):
-        inputs, kernel, outputs = transforms(taps=3 if stride == 1 else 2)
+        inputs, kernel, outputs = transforms(taps)
         return _Tiling(inputs, stride, 1), torch.kron(kernel, kernel), _Tiling(outputs.T)
+
+
+_PLANS = {1: _plan(1, taps=3), 2: _plan(2, taps=2)}
 
 
 def convolve(x: Tensor, weight: Tensor, stride: int, transposed: bool) -> Tensor:
     """`F.conv2d` or its transpose, with a padding of one. `TILE` divides the smaller sides."""
-    source, both, target = _plan(stride)
+    source, both, target = _PLANS[stride]
     taps = weight.unflatten(3, (-1, stride)).unflatten(2, (-1, stride))
     # What the products sum over comes first, so that no gradient has to be transposed.
     if transposed:
