@@ -177,6 +177,7 @@ def as_first_stored(folder, **settings):
 
 def test_the_schedule_follows_the_length_unless_the_run_was_stored_without(tmp_path):
     command = ["train", "ae", fill(tmp_path / "data", 4), "--size", 8, "--batch-size", 4]
+    command += ["--preset", "quick"]
 
     def last_rate(out, steps):
         run(*command, "--out", tmp_path / out, "--steps", steps)
