@@ -17,6 +17,7 @@ KINDS = {
         f"preset = 'small'\n{TINY}[method]\nr1_every = 2\naugment_target = 0\naugment_images = 40",
     ),
     "fse": ("encoder", "detail_ramp = 5"),
+    "sharp": ("encoder", "preset = 'sharp'"),
     "e4e": ("encoder", "preset = 'quick-e4e'\nrows_start = 2\nrows_every = 2"),
     "fine-tuned": ("encoder", "fine_tune = true\nregulariser = {kind = 'gaussian', window = 12}"),
     "edits": ("encoder", "fine_tune = true\nmanipulation.kind = 'ours'"),

@@ -185,8 +185,7 @@ def test_codes_decode_with_the_bundled_model_that_made_them(tmp_path, monkeypatc
         del models["alike"]
     for name, model in models.items():
         latentia.save_model(model, bundled.with_name(f"{name}.safetensors"))
-    for module in (batch, sys.modules["latentia.families.load"]):
-        monkeypatch.setattr(module, "BUNDLED", bundled.parent)
+    monkeypatch.setattr("latentia.io.store.model_file.BUNDLED", bundled.parent)
     monkeypatch.setattr(batch, "DEFAULT_MODEL", "new")
     file = tmp_path / f"c.{suffix}"
     run("encode", fill(tmp_path / "in", 1), "--model", "old", "--out", file)

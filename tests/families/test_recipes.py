@@ -6,8 +6,8 @@ import torch
 from support import TINY_ENCODER, TINY_GENERATOR, fill, tiny_model
 
 from latentia.families.encoders.adversarial import Pool
+from latentia.families.encoders.optimizers import ranger
 from latentia.families.encoders.planning import encoder_run
-from latentia.families.encoders.recipe import ranger
 from latentia.families.registry import new_recipe
 from latentia.families.stylegan2.adversarial import AdversarialRecipe
 from latentia.families.stylegan2.augment import AdaptiveAugment, recolour, warp

@@ -22,7 +22,7 @@ from latentia.core.edits import Edits, Variants, each_variant, format_edits
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import leads
 from latentia.faces.framing import Cropper, FacePicker, Framing
-from latentia.families.load import BUNDLED, Name, load
+from latentia.families.load import Name, load
 from latentia.io.files import protect_inputs
 from latentia.io.images.batch import digests_of, each_photo
 from latentia.io.images.contact import ContactSheet
@@ -38,6 +38,7 @@ from latentia.io.store.codes_file import (
     require_replaceable,
     save_codes,
 )
+from latentia.io.store.model_file import bundled_files
 
 MOST_FRAMES = 200
 
@@ -151,7 +152,7 @@ def encode_files(
 
 def bundled_maker(file: Path) -> str:
     """The name of the bundled model that made these codes, or else of the default one."""
-    others = {path.stem for path in BUNDLED.glob("*.safetensors")} - {DEFAULT_MODEL}
+    others = bundled_files().keys() - {DEFAULT_MODEL}
     return maker(file, [DEFAULT_MODEL, *sorted(others)], load) or DEFAULT_MODEL
 
 

@@ -67,11 +67,13 @@ def encode_sources(
     aligned: bool | None = None,
     face: str | int = "largest",
     whole: bool = False,
+    detail: bool = True,
 ) -> Iterator[tuple[list[Source], Code]]:
     """Batches of codes, each with the sources of its rows.
 
     Args:
         whole: Keep each picture's own size, for a model that takes any.
+        detail: Without it, the codes are latents alone.
     """
     cropper = Cropper(Framing.of(model, aligned), sources, reporter, face)
 
@@ -90,7 +92,8 @@ def encode_sources(
         found = each_photo([*numbers], crops, "Encoding", own)
         rows = ((numbers[source], image) for source, images in found for image in images)
         while batch := list(islice(rows, step)):
-            code = model.encode(torch.stack([image for _, image in batch]))
+            images = torch.stack([image for _, image in batch])
+            code = model.encode(images) if detail else Code(model.encode_latent(images))
             batches.append(([number for number, _ in batch], code.to("cpu")))
         return batches, own
 

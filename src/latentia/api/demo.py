@@ -9,12 +9,12 @@ from latentia.analysis.edits import edit_offset
 from latentia.api.pipeline import Pipeline
 from latentia.core.edits import parse_edits
 from latentia.faces.edit import FaceEdit
-from latentia.families.load import BUNDLED
 from latentia.io.images.alignment import Frame, crop
 from latentia.io.images.read import read_photo
 from latentia.io.images.sheet import sheet
 from latentia.io.images.sources import Source
 from latentia.io.images.write import output_paths, save_png
+from latentia.io.store.model_file import BUNDLED
 
 # Public-domain photos. Their eyes and mouth corners are given, so that no detector is downloaded.
 PORTRAITS = (

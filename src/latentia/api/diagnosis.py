@@ -142,7 +142,7 @@ def fit_prior(
 def _encoded(
     sources: Sequence[Source], encoder: Codec, reporter: Reporter, aligned: bool | None
 ) -> Tensor:
-    batches = encode_sources(sources, encoder, reporter, aligned)
+    batches = encode_sources(sources, encoder, reporter, aligned, detail=False)
     return torch.cat([code.latent for _, code in batches] or [torch.empty(0)])
 
 

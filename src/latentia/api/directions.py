@@ -235,7 +235,8 @@ def _rows(model: Decoder, layers: str) -> slice:
 def _latents(
     sources: Sequence[Source], model: Codec, reporter: Reporter, aligned: bool | None
 ) -> tuple[list[Source], list[Tensor]]:
-    batches = [(s, code.latent) for s, code in encode_sources(sources, model, reporter, aligned)]
+    codes = encode_sources(sources, model, reporter, aligned, detail=False)
+    batches = [(rows, code.latent) for rows, code in codes]
     return [source for rows, _ in batches for source in rows], [latent for _, latent in batches]
 
 

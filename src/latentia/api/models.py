@@ -10,11 +10,11 @@ from latentia.core.codec import Codec, Decoder
 from latentia.core.errors import LatentiaError
 from latentia.families.cache import cached_file
 from latentia.families.catalogue import CATALOGUE
-from latentia.families.load import bundled_files, read_model
+from latentia.families.load import read_model
 from latentia.io.download import Remote
 from latentia.io.files import protect_inputs, require_writable
 from latentia.io.store.container import require_same_kind
-from latentia.io.store.model_file import save_model
+from latentia.io.store.model_file import bundled_files, save_model
 
 
 @dataclass(frozen=True)

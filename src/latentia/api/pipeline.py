@@ -35,6 +35,7 @@ from latentia.io.images.sheet import sheet
 from latentia.io.images.sources import Picture, Pictures, Source, find_images
 from latentia.io.store.codes_file import read_codes
 from latentia.io.store.directions_file import (
+    ANOTHER_MODEL,
     add_directions,
     is_directions_file,
     read_own_directions,
@@ -355,7 +356,7 @@ class Pipeline:
             self.model.directions |= other.directions
             self.model.ranges |= other.ranges.of(other.directions)
         else:
-            raise LatentiaError(f"{path} holds another model's directions. Name that as --model.")
+            raise LatentiaError(ANOTHER_MODEL.format(path))
 
     def save_directions(self, path: Name) -> None:
         """Write those that were fitted, imported or added here to a small .directions file.

@@ -232,6 +232,10 @@ class Codec(Decoder):
     def encode(self, images: Tensor) -> Code:
         """The codes of images, (B, 3, H, W) in [-1, 1]."""
 
+    def encode_latent(self, images: Tensor) -> Tensor:
+        """`encode(images).latent`, which some models find far sooner without the detail."""
+        return self.encode(images).latent
+
 
 def images_per_batch(side: int, most: int = 64) -> int:
     """As many images of this side as fit comfortably in a laptop's memory."""

@@ -29,7 +29,7 @@ class FaceFinder:
 
     def __call__(self, image: Image.Image) -> list[Frame]:
         """FFHQ's square for each face, from left to right."""
-        # One reduction of a large photo serves every search.
+        # One reduction serves every search. It may fall an eighth short, so that 4,000 px halve.
         small = image.reduce(max(max(image.size) * 9 // 8 // _SEARCH_SIDES[-1], 1))
         faces: list[Frame] = []
 

@@ -22,11 +22,11 @@ from latentia.io.foreign.rename import LayoutError, naming_files
 from latentia.io.foreign.unpickle import as_mapping, read_foreign
 from latentia.io.store.container import open_container, section
 from latentia.io.store.directions_file import is_directions_file, stored_ranges
+from latentia.io.store.model_file import bundled_files
 from latentia.io.store.prior_file import Prior, is_prior_file, sampling_from
 from latentia.training.folder import MODEL_FILE
 
 Name = str | PathLike[str]
-BUNDLED = Path(__file__).parents[1] / "bundled"
 MODEL_SUFFIXES = (".safetensors", ".pt", ".pth", ".pkl", ".ckpt")
 _HUB = "hf://"
 _REPOSITORY = re.compile(rf"({_HUB})?(\w[\w.-]*/[\w.-]+)")
@@ -34,10 +34,6 @@ _USUAL_FOLDERS = (
     *("runs", "models", "checkpoints", "ckpts", "weights", "pretrained", "pretrained_models"),
     *("out", "outputs", "results", "experiments", "exp", "logs", "studies", "data", "tmp"),
 )
-
-
-def bundled_files() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(BUNDLED.glob("*.safetensors"))}
 
 
 def locate(name: Name, progress: bool = True) -> Path:

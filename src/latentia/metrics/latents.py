@@ -20,7 +20,7 @@ _MOST_CODES, _MOST_VALUES = 10_000, 1 << 25
 
 
 def _latents(evaluator: Evaluator, model: Codec, images: ImageSet, limit: int | None) -> Tensor:
-    batches = evaluator.over(images, "Encoding", lambda x: model.encode(x).latent.cpu(), limit)
+    batches = evaluator.over(images, "Encoding", lambda x: model.encode_latent(x).cpu(), limit)
     return torch.cat([*batches])
 
 

@@ -36,7 +36,7 @@ def accelerate(model: Model, *, bfloat16: bool = True, compile: bool = True) -> 
         for name in getattr(module, "compiled_methods", ()) if compile else ():
             # A graph's next run overwrites its results, which an encoder of several passes keeps.
             setattr(module, name, _kept(compiled(getattr(module, name))))
-    for name in ("encode", "decode") if isinstance(model, Codec) else ("decode",):
+    for name in ("encode", "encode_latent", "decode") if isinstance(model, Codec) else ("decode",):
         cast = torch.autocast(device.type, torch.bfloat16, enabled=lowered)
         setattr(model, name, _kept(torch.no_grad()(cast(getattr(model, name)))))
     return model

@@ -118,7 +118,7 @@ def chain(
 
 
 def stem(inputs: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, width, kernel, stride, kernel // 2, bias=False)
+    conv = nn.Conv2d(inputs, width, kernel, stride, (kernel - stride + 1) // 2, bias=False)
     return nn.Sequential(conv, BatchNorm(width), nn.PReLU(width))
 
 
@@ -133,10 +133,12 @@ class Backbone(nn.Module):
         widths: Sequence[int] = (64, 128, 256, 512),
         depths: Sequence[int] = (3, 4, 14, 3),
         strides: Sequence[int] = (2, 2, 2, 2),
+        stem_stride: int = 1,
     ) -> None:
         super().__init__()
         inputs, resnet = stem_width, style == "resnet"
-        self.stem = stem(channels, inputs, 7, 2) if resnet else stem(channels, inputs)
+        kernel, stride = (7, 2 * stem_stride) if resnet else (3 * stem_stride, stem_stride)
+        self.stem = stem(channels, inputs, kernel, stride)
         self.stages = nn.ModuleList()
         for width, depth, stride in zip(widths, depths, strides, strict=False):
             stride = 1 if resnet and not self.stages else stride

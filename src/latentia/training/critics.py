@@ -55,9 +55,15 @@ class FeatureCritics(nn.Module):
         ).mean()
         if not judged:
             return distance, None
+        return distance, self.fooling(made, made_maps, real, real_maps)
+
+    def fooling(
+        self, made: Tensor, made_maps: Sequence[Tensor], real: Tensor, real_maps: Sequence[Tensor]
+    ) -> Tensor:
+        """The loss of `made`. The critics learn from it and as many `real` images in their turn."""
         both = zip((real, *real_maps), (made, *made_maps), strict=True)
         self._seen = [torch.cat((a, b.detach())) for a, b in both]
-        return distance, -torch.stack([x.mean() for x in self(made, made_maps)]).sum()
+        return -torch.stack([x.mean() for x in self(made, made_maps)]).sum()
 
     def _loss(self, images: Tensor, step: int) -> Terms:
         pixels, *maps = self._seen

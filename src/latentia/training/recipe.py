@@ -139,6 +139,6 @@ def encode_subset(
     indices = range(0, len(data), -(-len(data) // (limit or _MOST_LATENTS)))
     for start in range(0, len(indices), step):
         images = data.batch(indices[start : start + step])
-        yield model.encode(
+        yield model.encode_latent(
             torch.stack((images, images.flip(3)), 1).flatten(0, 1) if mirror else images
-        ).latent
+        )

@@ -46,7 +46,7 @@ def fit_painter(
     reference, examples = (mean + mirrored(mean)) / 2, []
     for face in chain(first, faces):
         seen = face.image.resize((model.input_size,) * 2, Image.Resampling.LANCZOS)
-        latent = model.encode(to_tensor(seen)[None]).latent.cpu()
+        latent = model.encode_latent(to_tensor(seen)[None]).cpu()
         examples.append(Example.of(face, latent, reference))
     model.painter = vars(fit(examples, reference))
     return len(examples)

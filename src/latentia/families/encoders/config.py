@@ -119,6 +119,8 @@ class FeatureEncoderConfig(EncoderConfig):
 class FeatureStyleConfig(FeatureEncoderConfig):
     """An encoder that gives a feature map beside the latent."""
 
+    # The backbone's first layer shrinks the image by this factor, which makes the rest cheaper.
+    stem_stride: Annotated[int, Field(ge=1, le=8)] = 1
     # The side of the maps that its heads read.
     pooled_size: MapSide = 3
     # A linear layer of this width before the heads, which makes them far smaller.

@@ -20,11 +20,11 @@ def new_backbone(
     stages: int = 4,
     style: str = "ir-se",
     strides: Sequence[int] = (2, 2, 2, 2),
+    stem_stride: int = 1,
 ) -> Backbone:
     style = "resnet" if config.resnet else style
-    return Backbone(
-        style, channels, config.stem_width, config.widths[:stages], config.depths, strides
-    )
+    widths = config.widths[:stages]
+    return Backbone(style, channels, config.stem_width, widths, config.depths, strides, stem_stride)
 
 
 class Halver(nn.Module):
@@ -127,14 +127,16 @@ class FeatureStyleEncoder(nn.Module):
     def __init__(self, config: FeatureStyleConfig, generator: GeneratorConfig) -> None:
         super().__init__()
         self.config, self.rows = config, generator.rows
-        self.backbone = new_backbone(config, style="iresnet", strides=config.strides)
+        self.backbone = new_backbone(
+            config, style="iresnet", strides=config.strides, stem_stride=config.stem_stride
+        )
         pooled = sum(config.widths) * config.pooled_size**2
         self.bottleneck = nn.Linear(pooled, config.bottleneck) if config.bottleneck else None
         self.heads = nn.Linear(config.bottleneck or pooled, generator.rows * generator.latent_size)
         zeroed(self.heads)
         width, _ = generator.layer_shape(config.feature_layer)
         channels, self.side, _ = config.feature_shape(generator)
-        shrinking = prod(config.strides[: config.feature_stage + 1])
+        shrinking = config.stem_stride * prod(config.strides[: config.feature_stage + 1])
         stride = 2 if config.input_size // shrinking > self.side else 1
         inputs = config.widths[config.feature_stage]
         self.feature = plain_branch(inputs, width, channels, stride)

@@ -3,7 +3,7 @@
 from latentia.core.config import ModelConfig, Settings
 from latentia.core.errors import LatentiaError
 from latentia.core.settings import checked, coerced, find_preset, merge
-from latentia.families.encoders.config import EncoderConfig, InverterConfig
+from latentia.families.encoders.config import EncoderConfig, FeatureStyleConfig, InverterConfig
 from latentia.families.encoders.runs import EncoderRun
 from latentia.families.registry import families
 from latentia.families.stylegan2.config import GeneratorConfig, StyleGanConfig
@@ -24,12 +24,10 @@ def encoder_run(asked: Settings, model: ModelConfig | None) -> EncoderRun:
         raise LatentiaError("An encoder needs a StyleGAN2 generator. Name one with --model.")
     asked, own = dict(asked), model.encoder if isinstance(model, InverterConfig) else None
     tuned = own if coerced(bool, asked.get("fine_tune")) else None
-    usual = "quick"
-    if tuned:
-        small = tuned.stem_width < EncoderConfig.model_fields["stem_width"].default
-        usual = f"quick-{tuned.kind}" if small else tuned.kind
-    preset = find_preset(encoder_presets(model.generator), asked.pop("preset", usual))
-    require_generator_size(coerced(int, asked.pop("size", None)), model.generator)
+    generator = _grown(model.generator, asked)
+    usual = _usual_preset(generator, tuned)
+    preset = find_preset(encoder_presets(generator), asked.pop("preset", usual))
+    require_generator_size(coerced(int, asked.pop("size", None)), generator)
     kept = {"card": model.card.model_dump(), "encoder": {"wide": bool(own and own.wide)}}
     preset = merge(preset, kept)
     if tuned:
@@ -51,8 +49,23 @@ def encoder_run(asked: Settings, model: ModelConfig | None) -> EncoderRun:
         EncoderRun, preset | {"steps": stages * draft.stage_steps}, asked, preset["stage_steps"]
     )
     _require_start(run, own)
-    checked(InverterConfig, {"generator": model.generator, "encoder": run.encoder})
+    checked(InverterConfig, {"generator": generator, "encoder": run.encoder})
     return run
+
+
+def _grown(generator: GeneratorConfig, asked: Settings) -> GeneratorConfig:
+    added = asked.get("added_widths")
+    widths = (*generator.widths, *(added if isinstance(added, list | tuple) else ()))
+    return checked(GeneratorConfig, generator.model_dump() | {"widths": widths})
+
+
+def _usual_preset(generator: GeneratorConfig, tuned: EncoderConfig | None) -> str:
+    if not tuned:
+        return "sharp" if generator.size >= 256 else "quick"
+    if isinstance(tuned, FeatureStyleConfig) and tuned.kind == "fse" and tuned.stem_stride > 1:
+        return "sharp"
+    small = tuned.stem_width < EncoderConfig.model_fields["stem_width"].default
+    return f"quick-{tuned.kind}" if small else tuned.kind
 
 
 def _require_start(run: EncoderRun, own: EncoderConfig | None) -> None:

@@ -1,27 +1,27 @@
 """An encoder for a frozen generator, stage by stage."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch import Tensor
 
 from latentia.analysis.directions import one_deviation
 from latentia.core.codec import Code, Decoder, checksum
 from latentia.core.errors import LatentiaError
-from latentia.families.build import new_model
 from latentia.families.encoders.adversarial import ImageAdversarialLoss, LatentAdversarialLoss
-from latentia.families.encoders.config import InverterConfig
 from latentia.families.encoders.model import Inverter
 from latentia.families.encoders.networks import RowEncoder
+from latentia.families.encoders.optimizers import OPTIMIZERS
+from latentia.families.encoders.patches import PatchLosses
 from latentia.families.encoders.reconstruction import LossNetworks, ReconstructionLoss
 from latentia.families.encoders.runs import EncoderRun
 from latentia.families.encoders.stages import Batch, Output, Stage
+from latentia.families.encoders.start import starting_model
 from latentia.families.stylegan2.config import DiscriminatorConfig, GeneratorConfig
 from latentia.families.stylegan2.discriminator import Discriminator
 from latentia.families.stylegan2.importer import import_discriminator
@@ -29,7 +29,7 @@ from latentia.families.stylegan2.model import generator_of
 from latentia.io.images.dataset import ImageSet
 from latentia.losses import offset_loss
 from latentia.losses.manipulation import evaluating
-from latentia.networks.layers import EqualisedConv, EqualisedLinear, resize
+from latentia.networks.layers import resize
 from latentia.training.manipulation import ManipulationTerms
 from latentia.training.recipe import Phase, Recipe, Terms, encode_subset
 from latentia.training.regulariser import RegulariserTerm
@@ -37,45 +37,6 @@ from latentia.training.regulariser import RegulariserTerm
 # Images that measure the directions, while the run goes on and at its end.
 _INTERIM_IMAGES, _FINAL_IMAGES = 200, 5_000
 Model = TypeVar("Model", bound=Inverter)
-
-
-def ranger(parts: Iterable[nn.Module], learning_rate: float, pace: float = 1.0) -> Optimizer:
-    """Ranger as the published encoders use it: its first steps follow the momentum alone.
-
-    Args:
-        pace: Multiplies the rate of equalised layers.
-    """
-    # It is slow to import.
-    from pytorch_optimizer import Ranger
-
-    groups: dict[float, list[nn.Parameter]] = defaultdict(list)
-    for module in nn.ModuleList(parts).modules():
-        factor = pace if isinstance(module, EqualisedLinear | EqualisedConv) else 1
-        groups[factor] += [p for p in module.parameters(recurse=False) if p.requires_grad]
-    paced = [{"params": own, "lr": learning_rate * factor} for factor, own in groups.items()]
-    return Ranger(paced, learning_rate, degenerated_to_sgd=True)
-
-
-def _starting_model(run: EncoderRun, base: Decoder) -> Inverter:
-    generator = generator_of(base)
-    own = {"encoder": run.encoder, "corrections": run.corrections, "card": run.card}
-    model = new_model(InverterConfig.model_validate({"generator": generator.shape, **own}))
-    assert isinstance(model, Inverter)
-    model.generator.load_state_dict(generator.state_dict())
-    model.generator.requires_grad_(False)
-    model.start.copy_(generator.average)
-    model.directions.update(base.directions)
-    model.ranges.update(base.ranges)
-    if run.fine_tune:
-        model.load_state_dict(base.state_dict())
-        model.painter = base.painter
-        for part in model.decoding_parts().values():
-            part.requires_grad_(False)
-    elif run.inherit:
-        assert isinstance(base, Inverter)
-        model.base_encoder.load_state_dict(base.encoder.state_dict())
-        model.start.copy_(base.start)
-    return model
 
 
 def _discriminator(run: EncoderRun, generator: GeneratorConfig) -> Discriminator:
@@ -102,16 +63,19 @@ class InversionRecipe(Recipe, Generic[Model]):
 
     def __init__(self, run: EncoderRun, base: Decoder, grey: bool = False) -> None:
         super().__init__()
-        self.run, self.model = run, cast(Model, _starting_model(run, base))
+        self.run, self.model = run, cast(Model, starting_model(run, base))
         model, generator = self.model, self.model.generator
         self._directions = dict(model.directions)
-        self.fingerprints["generator weights"] = generator.fingerprint()
+        self.fingerprints["generator weights"] = generator_of(base).fingerprint()
         if run.fine_tune or run.inherit:
             self.fingerprints["encoder weights"] = checksum(base.state_dict())
         self.stages = self.all_stages()[run.keeps_latents :]
         if run.fine_tune and self.stages[1:]:
             trained = [part for stage in self.stages for part in stage.trained]
             self.stages = [Stage(trained, self._whole_model)]
+        if run.added_widths:
+            levels = generator.synthesis.last_levels(len(run.added_widths)).requires_grad_()
+            self.stages = [replace(x, trained=[*x.trained, levels]) for x in self.stages]
         self.regulariser = RegulariserTerm(run.regulariser, model.latent_shape, run.batch_size)
         weight = self.manipulation_weights[run.fine_tune]
         self.manipulation = ManipulationTerms(run.manipulation, model, weight)
@@ -124,6 +88,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         self.image_judge = None
         if run.losses.adversarial:
             self.image_judge = ImageAdversarialLoss(run, _discriminator(run, generator.shape))
+        self.patches = PatchLosses(run) if run.losses.patch else None
         self._forward: Callable[[Stage, Tensor, Tensor], Output] = self._eager_forward
 
     def all_stages(self) -> list[Stage]:
@@ -147,7 +112,7 @@ class InversionRecipe(Recipe, Generic[Model]):
         return Output(code.latent, made, terms)
 
     def phases(self) -> list[Phase]:
-        phases = []
+        phases, optimizer = [], OPTIMIZERS[self.run.optimizer]
         for index, stage in enumerate(self.stages):
             start = index * self.run.stage_steps
             # The preset's decay is one stage long, and the last stage may have another length.
@@ -155,7 +120,7 @@ class InversionRecipe(Recipe, Generic[Model]):
             phases.append(
                 Phase(
                     f"stage {index + 1}" if index else "encoder",
-                    ranger(stage.trained, self.run.learning_rate, self.run.equalised_pace),
+                    optimizer(stage.trained, self.run.learning_rate, self.run.equalised_pace),
                     partial(self._loss, index),
                     start=start,
                     stop=None if stage is self.stages[-1] else start + self.run.stage_steps,
@@ -168,7 +133,7 @@ class InversionRecipe(Recipe, Generic[Model]):
             phases += self.judge.phases(stop=stop)
         if self.image_judge:
             phases += self.image_judge.phases(self.run.adversarial_start)
-        return phases
+        return phases + (self.patches.phases() if self.patches else [])
 
     def compile_parts(self) -> None:
         self._forward = torch.compile(self._eager_forward, dynamic=False)
@@ -253,6 +218,10 @@ class InversionRecipe(Recipe, Generic[Model]):
         share = images.new_tensor(min(1, (step + 1) / max(self.run.detail_ramp, 1)))
         squares = model.squared(images).contiguous(memory_format=torch.channels_last)
         latent, made, terms, guide = self._forward(stage, squares, share)
+        if self.patches:
+            photos = slice(generated, len(squares))
+            network = self.likeness.perceptual
+            terms |= self.patches(network, model.generator, made[photos], squares[photos], step)
         if self.image_judge and step >= self.run.adversarial_start:
             terms["adversarial"] = weights.adversarial * self.image_judge(made, squares[generated:])
         if not stage.latent:

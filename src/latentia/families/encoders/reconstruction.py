@@ -20,7 +20,7 @@ class LossNetworks(nn.Module):
         super().__init__()
         self.run, weights = run, run.losses
         self.perceptual = None
-        if weights.perceptual or weights.latent_perceptual:
+        if weights.perceptual or weights.latent_perceptual or weights.patch:
             self.perceptual = PERCEPTUAL[run.perceptual](run.perceptual_file)
         self.identity: ArcFace | Dino | None = None
         if weights.identity and run.identity_network == "arcface":
@@ -46,7 +46,7 @@ class ReconstructionLoss:
         self, networks: LossNetworks, images: Tensor, cropped: Callable[[Tensor], Tensor]
     ) -> None:
         self.networks, self.cropped, self.images = networks, cropped, cropped(images)
-        self.maps = networks.perceptual(self.images) if networks.perceptual else []
+        self.maps = networks.perceptual(self._shrunk(self.images)) if networks.perceptual else []
         self.embedding = networks.embed(self.images) if networks.identity else None
 
     def terms(self, made: Tensor) -> Terms:
@@ -67,9 +67,14 @@ class ReconstructionLoss:
     def _fitted(self, made: Tensor) -> Tensor:
         return self.cropped(resize(made, self.images.shape[-1]))
 
+    def _shrunk(self, images: Tensor) -> Tensor:
+        width = images.shape[-1]
+        return resize(images, min(self.networks.run.perceptual_size or width, width))
+
     def _compare(self, made: Tensor, pixel: float, perceptual: float) -> Terms:
         terms, network = {"pixel": pixel * F.mse_loss(made, self.images)}, self.networks.perceptual
         if network and perceptual:
-            distance = network.compare(network(made), self.maps, self.networks.run.focus)
+            focus = self.networks.run.focus
+            distance = network.compare(network(self._shrunk(made)), self.maps, focus)
             terms["perceptual"] = perceptual * distance.mean()
         return terms

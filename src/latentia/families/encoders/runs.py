@@ -1,14 +1,22 @@
 """The settings of a run that trains an encoder."""
 
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
-from latentia.core.config import Config, ModelConfig, Settings, Share
+from latentia.core.config import Config, ModelConfig, Settings, Share, Width
 from latentia.core.errors import LatentiaError
 from latentia.families.encoders.config import AnyEncoder, Corrections
 from latentia.families.registry import families
+from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.training.config import Manipulation, Regulariser, RunConfig
 
 
@@ -32,6 +40,10 @@ class EncoderLosses(Config):
     alignment: NonNegativeFloat = 0.0
     # Fooling a discriminator with the reconstructions, from step `adversarial_start`.
     adversarial: NonNegativeFloat = 0.0
+    # The perceptual distance of one square from each picture, `patch_size` wide and not shrunk.
+    patch: NonNegativeFloat = 0.0
+    # With `added_widths`: fooling critics with such squares of samples, from `adversarial_start`.
+    patch_critics: NonNegativeFloat = 0.0
     # The distance of the other rows from row 0.
     offset: NonNegativeFloat = 0.0
     # Fooling a critic that tells the encoder's rows from the prior's.
@@ -49,10 +61,16 @@ class EncoderRun(RunConfig):
     fine_tune: bool = False
     # HFGI, SFE and StyleRes: take the given model's e4e, and leave it as it is.
     inherit: bool = False
+    # A bundled model or a model's file, of any size, whose backbone a new encoder starts from.
+    warm_start: str | None = None
+    # The generator grows by a level for each of these widths, and they learn with the encoder.
+    added_widths: Annotated[tuple[Width, ...], Field(max_length=8)] = ()
     # The length of each stage but the last, which ends at `steps`. `decay` starts again with each.
     stage_steps: PositiveInt = 200_000
     # FSE: how often encoding reads its own reconstruction to correct the detail.
     corrections: Corrections = 0
+    # The published encoders' Ranger, or SOAP, which needs far fewer steps.
+    optimizer: Literal["ranger", "soap"] = "ranger"
     # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 1e-4
     # Equalised layers scale their weights down when used. They learn at this many times the rate.
@@ -61,13 +79,17 @@ class EncoderRun(RunConfig):
     perceptual: Literal["lpips", "resnet"] = "lpips"
     # A local copy of that network's weights.
     perceptual_file: str | None = None
+    # Larger pictures are shrunk to this width for the perceptual terms, except `losses.patch`.
+    perceptual_size: Annotated[int, Field(ge=16)] | None = None
+    # The side of the squares for `losses.patch`.
+    patch_size: Annotated[int, Field(ge=32)] = 96
     # None takes ArcFace for faces or where its file is named, and DINOv2 for other things.
     identity: Literal["arcface", "dino"] | None = None
     # ArcFace's model_ir_se50.pth.
     arcface_file: str | None = None
     # A local copy of facebook/dinov2-small.
     dino_folder: str | None = None
-    # The step at which the discriminator joins.
+    # The step at which the discriminator or the critics of patches join.
     adversarial_start: NonNegativeInt = 0
     # One of NVIDIA's pickles, whose discriminator the adversarial loss starts from.
     discriminator_file: str | None = None
@@ -133,7 +155,16 @@ class EncoderRun(RunConfig):
 
     def image_shape(self, base: ModelConfig | None) -> tuple[int, float]:
         assert base is not None
-        return self.encoder.image_width(base.size), self.encoder.aspect
+        return self.encoder.image_width(base.size << len(self.added_widths)), self.encoder.aspect
+
+    def grown(self, generator: GeneratorConfig) -> GeneratorConfig:
+        return generator.model_copy(update={"widths": (*generator.widths, *self.added_widths)})
+
+    def last_frozen_layer(self, grown: GeneratorConfig) -> int:
+        return grown.rows - 2 - 2 * len(self.added_widths)
+
+    def earlier_preset(self, saved: Self) -> str | None:
+        return "quick" if self.follows("optimizer") and self.optimizer != saved.optimizer else None
 
     def stretch(self, key: str, usual_steps: int) -> Fraction:
         """A preset's steps are those of one stage."""
@@ -186,8 +217,16 @@ class EncoderRun(RunConfig):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.losses.adversarial and self.generated == 1:
-            raise ValueError("the adversarial loss needs real images, so generated must be below 1")
+        if (self.losses.adversarial or self.losses.patch) and self.generated == 1:
+            raise ValueError(
+                "the adversarial and patch losses need real images, so generated must be below 1"
+            )
+        if self.added_widths and not self.losses.patch:
+            raise ValueError("added_widths needs losses.patch, which the preset sharp has")
+        if self.losses.patch_critics and not (self.added_widths and self.perceptual == "resnet"):
+            raise ValueError('patch_critics needs added_widths, and perceptual = "resnet"')
+        if (self.fine_tune or self.inherit) and (self.added_widths or self.warm_start):
+            raise ValueError("added_widths and warm_start are for a new encoder alone")
         if (self.inherit and self.fine_tune) or (self.keeps_latents and self.shapes_latents):
             raise ValueError(
                 "an inherited e4e stays as it is, so it cannot be fine-tuned or learn from a "

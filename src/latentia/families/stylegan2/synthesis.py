@@ -154,10 +154,16 @@ class Synthesis(nn.Module):
         """Stop after one styled layer, and its RGB layer if it has one."""
         return self._advance(self._blank(latent), layer)
 
-    def finish(self, partial: PartialSynthesis, added: Tensor | float = 0.0) -> Tensor:
-        """Run the remaining layers, on `partial`'s features plus `added`."""
+    def finish(
+        self, partial: PartialSynthesis, added: Tensor | float = 0.0, stop: int | None = None
+    ) -> Tensor:
+        """Run the remaining layers, or those up to `stop`, on `partial`'s features plus `added`."""
         changed = replace(partial, features=partial.features + added)
-        return self._advance(changed, None).image
+        return self._advance(changed, stop).image
+
+    def last_levels(self, count: int) -> nn.ModuleList:
+        """The layers of the `count` largest sizes."""
+        return nn.ModuleList([self.layers[-2 * count :], self.rgbs[-count:]])
 
     def _blank(self, latent: Tensor) -> PartialSynthesis:
         x = self.constant.expand(len(latent), -1, -1, -1)

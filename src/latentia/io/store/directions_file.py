@@ -12,6 +12,7 @@ from latentia.io.files import require_writable
 from latentia.io.store.container import open_container, prefixed, require_same_kind, write_container
 
 SUFFIX = ".directions"
+ANOTHER_MODEL = "{} holds another model's directions. Name that as --model, such as faces64."
 
 
 def is_directions_file(path: Path) -> bool:
@@ -29,7 +30,7 @@ def stored_ranges(header: Mapping[str, Any], names: Iterable[str]) -> dict[str, 
 def _read(path: Path, model: Decoder) -> tuple[dict[str, Tensor], dict[str, float]]:
     with open_container(path, "directions") as (header, tensors):
         if header["decoder"] != model.fingerprint():
-            raise LatentiaError(f"{path} holds another model's directions. Name that as --model.")
+            raise LatentiaError(ANOTHER_MODEL.format(path))
         found = {
             str(x): tensors[f"directions.{x}"].view(model.latent_shape) for x in header["names"]
         }

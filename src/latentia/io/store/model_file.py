@@ -7,6 +7,12 @@ from latentia.core.codec import Decoder
 from latentia.core.errors import LatentiaError
 from latentia.io.store.container import prefixed, write_container
 
+BUNDLED = Path(__file__).parents[2] / "bundled"
+
+
+def bundled_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUNDLED.glob("*.safetensors"))}
+
 
 def stored_family(model: Decoder) -> str:
     """The family that its file would name. A model that no file can hold is refused."""

@@ -55,7 +55,7 @@ def _render(model: Decoder, latents: Tensor) -> Tensor:
 def sampled_and_inverted(model: Codec, latents: Tensor) -> Inversion:
     """Finding 1: how far an inverted code lies from the true one, and its image from the true."""
     images = _render(model, latents)
-    found = torch.cat([model.encode(image[None]).latent for image in images])
+    found = torch.cat([model.encode_latent(image[None]) for image in images])
     between = {share: _render(model, latents.lerp(found, share)) for share in _SHARES}
     # Two independent draws differ by twice the variance.
     far_codes, far_images = (2 * x.var(0).mean() for x in (latents, images))

@@ -9,6 +9,30 @@ from latentia.core.settings import merge
 from latentia.families.encoders.config import FeatureStyleConfig, quick_side
 from latentia.families.stylegan2.config import GeneratorConfig
 
+_SHARP_STEPS = 1_600
+
+
+def _sharp(generator: GeneratorConfig) -> Settings:
+    """What makes the quick preset affordable at 256 px, and its detail fine enough."""
+    side = min(max(generator.size, 32), 256)
+    return {
+        "batch_size": 8,
+        "optimizer": "soap",
+        "learning_rate": 0.002,
+        "equalised_pace": 10,
+        "stage_steps": _SHARP_STEPS,
+        "decay": {"warm_up": 50, "start": 600, "end": _SHARP_STEPS},
+        "perceptual_size": 128,
+        "losses": {"perceptual": 0, "patch": 0.6, "latent_perceptual": 1.5, "offset": 5e-4},
+        "encoder": {
+            "input_size": side,
+            "stem_stride": max(side // 64, 1),
+            "feature_layer": max(min(7, generator.rows - 5), 0),
+            "feature_stage": 0,
+            "detail_channels": 16,
+        },
+    }
+
 
 class FseConfig(FeatureStyleConfig):
     kind: str = "fse"
@@ -44,7 +68,9 @@ class FseConfig(FeatureStyleConfig):
             "losses": {"pixel": 1.0, "perceptual": 0.8, "identity": 0.1},
             "manipulation": {"kind": "paper", "warm_up": 20_000},
         }
-        return presets | {"quick": presets[f"quick-{kind}"], "paper": presets[kind] | paper}
+        quick = presets[f"quick-{kind}"]
+        own = {"quick": quick, "sharp": merge(quick, _sharp(generator))}
+        return presets | own | {"paper": presets[kind] | paper}
 
     @classmethod
     def quick(cls, generator: GeneratorConfig) -> Settings:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from latentia.core.codec import Code
+from latentia.core.codec import Code, require_images
 from latentia.families.encoders.config import InverterConfig
 from latentia.families.encoders.fse.config import FseConfig
 from latentia.families.encoders.fse.networks import Subspace
@@ -45,6 +45,10 @@ class Fse(FeatureInverter):
         if self.corrections:
             detail = self._corrected(detail, feature, partial, images)
         return self.anchored(Code(latent, {"feature": detail}))
+
+    def encode_latent(self, images: Tensor) -> Tensor:
+        require_images(images)
+        return self.predict(self.squared(images.to(self.start)))[0]
 
     def predict(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The latent and the feature map."""

@@ -32,7 +32,9 @@ class FseRecipe(InversionRecipe[Fse]):
         made = synthesis.finish(partial, added)
         terms = batch.loss.terms(made)
         if weights.latent_pixel or weights.latent_perceptual:
-            terms |= batch.loss.latent_terms(synthesis.finish(partial))
+            # New levels would learn to blur from pictures that match so loosely.
+            last = max(self.run.last_frozen_layer(model.config.generator), partial.layer)
+            terms |= batch.loss.latent_terms(synthesis.finish(partial, stop=last))
         if weights.feature:
             gap = subspace.expand(feature - subspace.squeeze(partial.features.detach()))
             terms["feature"] = weights.feature * gap.float().square().mean()
