@@ -1,6 +1,7 @@
 """The bundled painter at its job, judged on pixels at places that FFHQ's alignment fixes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image, ImageDraw, ImageOps
@@ -200,3 +201,10 @@ def test_an_offset_splits_into_its_directions():
     steps = along_directions(2 * first - (first + second), directions)
     assert torch.allclose(torch.stack(steps), torch.stack((2 * first, -first - second)), atol=1e-5)
     assert torch.stack(along_directions(other, directions)).equal(other[None])
+
+
+def test_children_are_told_from_adults_in_unseen_photos(shared, aligned):
+    ages = pd.read_csv(shared / "data" / "ffhq128_test.csv").sort_values("file").age[:60].to_numpy()
+    whole = Frame(np.array([64.0, 64.0]), np.array([64.0, 0.0]))
+    adult = np.array([ParsedFace(x, whole).adult for x in aligned("ffhq128_test", 60)])
+    assert adult[ages < 10].mean() < 0.3 and adult[ages > 25].mean() > 0.75

@@ -1,4 +1,4 @@
-"""Three small U-Nets that read any aligned face. They ship trained, apart from any model."""
+"""Small networks that read any aligned face. They ship trained, apart from any model."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -113,3 +113,20 @@ class GlassesRemover(nn.Module):
         mask = frames.sigmoid()
         behind = behind + masked_blur(seen - behind, (1 - mask.detach()) ** 6, 3.0)
         return seen.lerp(behind, mask), frames, self.verdict(coarse.mean((2, 3)))[:, 0]
+
+
+class AdultProbe(nn.Linear):
+    """The logit that a face is an adult's and not a child's, from `FaceParser`'s landmarks."""
+
+    def __init__(self) -> None:
+        super().__init__(2 * landmarks.COUNT, 1)
+
+    @staticmethod
+    def proportions(points: Tensor) -> Tensor:
+        """The same for a face and its mirror image, at any size."""
+        centred = points - points.mean(0)
+        both = (centred + landmarks.mirrored(centred)).flatten()
+        return both / both.norm()
+
+    def forward(self, points: Tensor) -> Tensor:
+        return super().forward(self.proportions(points))[0]

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.matting import matte
-from latentia.faces.networks import FaceParser, GlassesRemover, LipFinder
+from latentia.faces.networks import AdultProbe, FaceParser, GlassesRemover, LipFinder
 from latentia.faces.window import Window
 from latentia.io.images.alignment import Frame, crop
 from latentia.networks.filters import blur, guided, luma, masked_mean, ramp, resized
 
 Network = TypeVar("Network", bound=nn.Module)
 WEIGHTS = Path(__file__).parents[1] / "bundled" / "faces"
-_FILES = {FaceParser: "parser", LipFinder: "lips", GlassesRemover: "glasses"}
+_FILES = {FaceParser: "parser", LipFinder: "lips", GlassesRemover: "glasses", AdultProbe: "adult"}
 # The face with room to move, at the scale of a 512 px aligned square; and the whole head.
 FACE = Window(0.0, 0.1875, 1.625, 416, 480)
 HEAD = Window(0.0, 0.0, 2.875, 320, 320)
@@ -116,6 +116,11 @@ class ParsedFace:
         mouth = FACE.polygon(self.points[landmarks.OUTER_LIPS])
         hidden = 1 - float(masked_mean(self.masks(FACE)[:1], mouth))
         return (self._lips[1] - 0.021) / 0.005 + 2 * hidden < 1
+
+    @cached_property
+    def adult(self) -> float:
+        """The probability that it is no child's, by its proportions."""
+        return float(trained(AdultProbe)(self._rough).sigmoid())
 
     def masks(self, window: Window) -> Tensor:
         """Rough masks of the visible face and of the hair, (2, rows, columns)."""

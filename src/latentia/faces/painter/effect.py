@@ -7,7 +7,6 @@ are lit otherwise. So an effect is about the one part of the appearance that it 
 from dataclasses import dataclass
 from typing import Literal
 
-import torch
 from torch import Tensor
 
 from latentia.faces.painter.appearance import WEIGHTS, Appearance
@@ -58,16 +57,6 @@ def effect_of(painter: Painter, offset: Tensor, own: Appearance) -> Effect | Non
         Appearance.unflat, (change / distance * painter.deviation, change.abs() / distance)
     )
     return Effect(float(standard @ weights), distance, unit, size)
-
-
-def shape_position(painter: Painter, effect: Effect, own: Appearance) -> float:
-    """`effect.position` as the landmarks alone tell it, by a regularised linear discriminant."""
-    count = own.points.numel()
-    components, deviation = painter.components[:, :count], painter.deviation[:count]
-    change = effect.unit.points.flatten() / deviation
-    weights = torch.linalg.solve(components.T @ components + torch.eye(count), change)
-    standard = ((own.points.flatten() - painter.average[:count]) / deviation).clamp(-3, 3)
-    return float(standard @ weights / (components @ weights).norm())
 
 
 def limited(distance: float, room: float) -> float:

@@ -6,7 +6,7 @@ from torch import Tensor
 from latentia.faces.painter.appearance import FLARE
 from latentia.faces.parsing import HEAD, ParsedFace
 from latentia.faces.paste import Change
-from latentia.networks.filters import blur, luma, masked_mean, ramp
+from latentia.networks.filters import blur, luma, masked_blur, masked_mean, ramp
 
 # The colour of natural hair over its brightness, from brown to blond.
 _NATURAL = torch.tensor([1.2, 0.96, 0.72])[:, None, None]
@@ -21,7 +21,12 @@ def recoloured(face: ParsedFace, shift: Tensor, grey: float) -> Change:
         1 - ramp(torch.maximum(soft[1:].amax(0) - soft[0], soft[2] - soft[1]), 0.15, 0.3)
     )
     if not shift.any():
-        mask = mask * ramp((soft - (face.skin_colour + FLARE).log()).norm(dim=0), 0.3, 0.6)
+        # Blond hair has a scalp's colour, but shows strands.
+        shade = (luma(pixels) + FLARE).log()
+        strands = masked_blur((shade - blur(shade, 1.5)).abs(), mask**4, 8.0)
+        strands = ramp(strands, 0.012, 0.028) * (1 - ramp(face.masks(HEAD)[:1], 0.2, 0.7))
+        darker = luma((face.skin_colour + FLARE).log() - soft)
+        mask = mask * strands.maximum(ramp(darker, 0.5, 0.9))
     brightness, grey = luma(pixels), min(grey, 0.8)
     old = float(masked_mean(brightness, face.hair**4)) + FLARE
     # In this light, blond hair is no brighter than skin.

@@ -39,7 +39,7 @@ class Canvas:
 
     def __init__(self, painter: Painter, face: ParsedFace) -> None:
         self.painter, self.face = painter, face
-        self._planner = Planner(painter, measure(face, painter.reference)[0])
+        self._planner = Planner(painter, measure(face, painter.reference)[0], face.adult)
 
     @cached_property
     def _skin(self) -> Skin:

@@ -8,7 +8,7 @@ from torch import Tensor
 from latentia.faces import landmarks
 from latentia.faces.painter import mouth
 from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_skin
-from latentia.faces.painter.effect import Effect, effect_of, limited, shape_position
+from latentia.faces.painter.effect import Effect, effect_of, limited
 from latentia.faces.painter.folds import shading
 from latentia.faces.painter.model import Painter
 from latentia.networks.filters import blur, luma, masked_blur, ramp, resized
@@ -49,8 +49,8 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, painter: Painter, own: Appearance) -> None:
-        self.painter, self.own = painter, own
+    def __init__(self, painter: Painter, own: Appearance, adult: float) -> None:
+        self.painter, self.own, self._adult = painter, own, adult
         skin = bare_skin(painter.reference, TONE) * ramp(TONE.grid()[..., 1], -0.3, -0.1)
         self._skin, self._coarse_skin = skin, resized(skin, ROUGHNESS.shape) > 0.8
 
@@ -152,11 +152,9 @@ class Planner:
         if not older:
             plan.smoothing += 0.7 * amount
             return
-        # A child grows up before it grows old. Freckles or fair hair can pass for age, but less so
-        # beside the face's proportions.
-        position = (effect.position + shape_position(self.painter, effect, self.own)) / 1.6
-        adult = float(ramp(torch.tensor(position), -1.8, -0.7))
-        old = float(ramp(torch.tensor(position + effect.distance), -1.0, 0.8))
+        # A child grows up before it grows old.
+        adult = float(ramp(torch.tensor(self._adult), 0.2, 0.7))
+        old = float(ramp(torch.tensor(max(effect.position, -1.2) + effect.distance), -1.0, 0.8))
         plan.wrinkles += amount * (0.15 + 0.55 * adult * (1 + old)) * (1 - 0.5 * self._turned)
         plan.grey += 0.85 * amount * adult**2 * old
 
