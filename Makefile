@@ -3,16 +3,19 @@ BIN := .venv/bin
 # A folder of image sets and label tables. Each target that reads it says what it NEEDS there.
 DATA ?= $(error Give DATA=folder, holding $(strip $(NEEDS)). docs/contributing.md describes these)
 RUN := runs/faces64
+LARGE := runs/faces256
 # More sharp, aligned faces: folders with the pictures that bundled/faces/README.md credits.
 MORE ?= runs/data/fakefaces runs/data/tpdne
+SCORE_PHOTOS = $(BIN)/python recipes/faces64/score_photos.py faces256 $(DATA)
 
 .PHONY: demo test lint reference face-networks faces64 faces64-scores photo-scores faces256 \
-	studies benchmarks benchmark-gpu campaigns
+	faces256-scores studies benchmarks benchmark-gpu campaigns
 
-face-networks: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip
+face-networks: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64: NEEDS = ffhq64_train.zip ffhq64_train.csv omi512_train.zip omi512_train.csv
 faces256: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64-scores: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip ffhq64_test.csv
+faces256-scores: NEEDS = ffhq64_test.zip ffhq128_test.zip omi512_test.zip ffhq128_train.zip ffhq128_train.csv
 photo-scores: NEEDS = $(foreach set,ffhq128_train ffhq128_test omi512_test,$(set).zip $(set).csv)
 studies: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip \
 	flowers64_train.zip flowers64_test.zip
@@ -46,6 +49,8 @@ face-networks: runs/faces/regions.npz
 	$(BIN)/python recipes/faces/train.py lips runs/faces 3500
 	$(BIN)/python recipes/faces/train.py parser runs/faces 9000
 	$(BIN)/python recipes/faces/train.py glasses runs/faces 9000
+	$(BIN)/python recipes/faces/fit_adult.py runs/faces/adult.safetensors \
+		$(DATA)/ffhq128_train.zip $(DATA)/omi512_train.zip
 
 runs/faces/regions.npz: runs/faces/landmarks.npz | .venv/installed
 	$(BIN)/python recipes/faces/label_regions.py runs/faces $(DATA)/ffhq128_train.csv
@@ -59,7 +64,7 @@ runs/faces/landmarks.npz:
 	runs/faces/mediapipe/bin/python recipes/faces/label_landmarks.py $@ \
 		$(DATA)/omi512_train.zip $(MORE) $(DATA)/ffhq128_train.zip
 
-# Trains the bundled model from nothing into $(RUN)/painted, and resumes if stopped.
+# Trains faces64 from nothing into $(RUN)/painted, and resumes if stopped.
 faces64: $(RUN)/plain.safetensors
 	$(BIN)/latentia train encoder $(DATA)/ffhq64_train.zip --out $(RUN)/edits \
 		--model $< --config recipes/faces64/edits.toml
@@ -68,7 +73,7 @@ faces64: $(RUN)/plain.safetensors
 # Gives the model $(2) the directions beard and hair_color and a painter, in the folder $(1).
 define finish
 	$(BIN)/python recipes/faces64/beards.py $(DATA)/$(3).csv $(1)/beards.csv
-	$(BIN)/latentia directions labels $(DATA)/$(3).zip --labels $(1)/beards.csv --fit beard=bearded \
+	$(BIN)/latentia directions labels $(DATA)/$(3).zip --aligned --labels $(1)/beards.csv --fit beard=bearded \
 		--hold smiling --hold age --hold eyeglasses --hold yaw --model $(2) --out $(1)/beard.safetensors
 	$(BIN)/latentia directions labels $(DATA)/omi512_train.zip --aligned --labels $(DATA)/omi512_train.csv \
 		--fit hair_color --hold happy --hold age --hold gender --hold skin_color \
@@ -86,27 +91,27 @@ $(RUN)/plain.safetensors: | .venv/installed
 
 # Gives the model $(1) its first four directions from the set $(3), and writes it to $(2).
 define directions
-	$(BIN)/latentia directions labels $(DATA)/$(3).zip --labels $(DATA)/$(3).csv \
+	$(BIN)/latentia directions labels $(DATA)/$(3).zip --aligned --labels $(DATA)/$(3).csv \
 		--fit smile=smiling --fit age --fit glasses=eyeglasses --fit pose=yaw \
 		--hold smiling --hold age --hold eyeglasses --hold yaw --hold male --model $(1) --out $(2)
 endef
 
-# The same stages at 256 px, for a generator grown from that of faces64. Each resumes if stopped,
-# and FLAGS go to each training run.
+# Trains the default model into $(LARGE)/painted, from faces64. Each stage resumes if stopped, and
+# FLAGS go to each training run.
 faces256: SHARP = $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
 faces256: FACES = $(DATA)/ffhq128_train.zip $(SHARP)
-faces256: runs/faces256/plain.safetensors
-	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/edits \
-		--model $< --config recipes/faces64/edits.toml
-	$(call finish,runs/faces256,runs/faces256/edits,ffhq128_train)
+faces256: $(LARGE)/plain.safetensors
+	$(BIN)/latentia train encoder $(FACES) --out $(LARGE)/edits \
+		--model $< --config recipes/faces256/edits.toml
+	$(call directions,$(LARGE)/edits,$(LARGE)/edited.safetensors,ffhq128_train)
+	$(call finish,$(LARGE),$(LARGE)/edited.safetensors,ffhq128_train)
 
-runs/faces256/plain.safetensors: | .venv/installed
-	$(BIN)/latentia train stylegan2 $(FACES) --out runs/faces256/generator128 \
-		--model faces64 --config recipes/faces256/generator128.toml
-	$(BIN)/latentia train stylegan2 $(SHARP) --out runs/faces256/generator \
-		--model runs/faces256/generator128 --config recipes/faces256/generator.toml
-	$(BIN)/latentia train encoder $(FACES) --out runs/faces256/encoder --model runs/faces256/generator
-	$(call directions,runs/faces256/encoder,$@,ffhq128_train)
+$(LARGE)/plain.safetensors: | .venv/installed
+	$(BIN)/latentia train stylegan2 $(FACES) --out $(LARGE)/generator128 \
+		--model faces64 --config recipes/faces256/generator.toml
+	$(BIN)/latentia train encoder $(SHARP) --out $(LARGE)/encoder \
+		--model $(LARGE)/generator128 --config recipes/faces256/encoder.toml
+	$(call directions,$(LARGE)/encoder,$@,ffhq128_train)
 
 faces64-scores: FOUR = --by smile=2 --by age=2 --by glasses=2 --by pose=2
 faces64-scores: .venv/installed
@@ -116,10 +121,20 @@ faces64-scores: .venv/installed
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 $(FOUR) --out $(RUN)/curves
 	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
 
+faces256-scores: PAIRED = --aligned --limit 100 --parts reconstruction,round_trip --metrics mse,ssim \
+	--by smile=2 --by age=2 --by glasses=2 --by pose=2
+faces256-scores: .venv/installed
+	for set in omi512_test ffhq128_test; do \
+		$(BIN)/latentia evaluate $(DATA)/$$set.zip $(PAIRED) --out $(LARGE)/scores/$$set || exit; \
+	done
+	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --aligned --parts generation --size 64 --samples 2000 \
+		--metrics frechet,precision,recall --out $(LARGE)/scores/samples
+	$(SCORE_PHOTOS) ffhq128_test $(LARGE)/photos --last 100 --decoded
+
 photo-scores: .venv/installed
-	$(BIN)/python recipes/faces64/score_photos.py faces64 $(DATA) omi512_test $(RUN)/photos
-	$(BIN)/python recipes/faces64/score_photos.py faces64 $(DATA) ffhq128_test $(RUN)/photos --last 250
-	$(BIN)/python recipes/faces64/sheet.py faces64 $(DATA)/omi512_test.zip docs/results/photos.jpg
+	$(SCORE_PHOTOS) omi512_test $(LARGE)/photos
+	$(SCORE_PHOTOS) ffhq128_test $(LARGE)/photos --last 250
+	$(BIN)/python recipes/faces64/sheet.py faces256 $(DATA)/omi512_test.zip docs/results/photos.jpg
 
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip

@@ -38,7 +38,7 @@ def test_the_reference_is_up_to_date():
 def test_the_tensor_example_edits():
     names = {}
     exec(example("python.md", "python", 2), names)
-    assert names["edited"].shape == (4, 3, 64, 64)
+    assert names["edited"].shape == (4, 3, 256, 256)
     assert not names["edited"].equal(names["plain"])
 
 

@@ -2,7 +2,7 @@
 
 See docs/results/photos.md.
 
-python recipes/faces64/score_photos.py MODEL DATA_FOLDER SET OUT_FOLDER [--last N]
+python recipes/faces64/score_photos.py MODEL DATA_FOLDER SET OUT_FOLDER [--last N] [--decoded]
 """
 
 import argparse
@@ -27,7 +27,7 @@ from latentia.faces.edit import FaceEdit
 from latentia.faces.finder import FaceFinder
 from latentia.io.images.read import read_photo
 from latentia.io.images.sources import find_images
-from latentia.io.images.tensors import to_tensor
+from latentia.io.images.tensors import to_image, to_tensor
 from latentia.networks.extractors import Dino
 
 EDITS = ("smile=2", "smile=-2", "glasses=2", "glasses=-2", "age=2", "age=-2")
@@ -109,6 +109,20 @@ def measure(model, sources, judge):
     return pd.DataFrame(rows), np.array(squares)
 
 
+def measure_decoded(model, sources, judge):
+    """The same rows for the model's own pictures, which `edit --aligned` gives."""
+    rows = []
+    for source in sources:
+        image = read_photo(source).central(model.input_size, 1)
+        code = model.encode(to_tensor(image)[None])
+        offsets = (edit_offset(model, parse_edits([edit])) for edit in EDITS)
+        judged = judge([to_image(model.decode(x)[0]) for x in (code, *map(code.moved, offsets))])
+        for n, edit in enumerate(("none", *EDITS)):
+            row = {"file": source.name, "edit": edit, "refused": False}
+            rows.append(row | {key: values[n].item() for key, values in judged.items()})
+    return pd.DataFrame(rows)
+
+
 def probe_accuracy(rows):
     """How well edited smiles are told from real ones, and edited straight faces from real ones."""
     before = rows[rows.edit == "none"]
@@ -149,9 +163,12 @@ def summary(rows):
     return scores
 
 
-def score(model, data, name, out, last):
+def score(model, data, name, out, last, decoded):
     sources = find_images([data / f"{name}.zip"])[-last:]
-    rows, squares = measure(model, sources, trained_judge(data, out / "judge.pt"))
+    judge = trained_judge(data, out / "judge.pt")
+    if decoded:
+        return summary(measure_decoded(model, sources, judge))
+    rows, squares = measure(model, sources, judge)
     rows.to_pickle(out / f"{name}.pkl")
     scores = {"faces": len(sources), "found": len(squares)} | summary(rows)
     scores["square"] = {"size, degrees": list(squares.mean(0)), "deviation": list(squares.std(0))}
@@ -175,11 +192,11 @@ if __name__ == "__main__":
     parser.add_argument("set")
     parser.add_argument("out", type=Path)
     parser.add_argument("--last", type=int, default=0)
+    parser.add_argument("--decoded", action="store_true")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     keep_freed_memory()
     with torch.no_grad():
-        scores = score(
-            Pipeline.load(given.model).codec, given.data, given.set, given.out, given.last
-        )
+        model = Pipeline.load(given.model).codec
+        scores = score(model, given.data, given.set, given.out, given.last, given.decoded)
     print(json.dumps(scores, default=float))

@@ -13,7 +13,7 @@ def find(detector_weights):
 
 @pytest.fixture(scope="session")
 def bundled():
-    return latentia.load("faces64")
+    return latentia.load()
 
 
 @pytest.fixture(scope="session")

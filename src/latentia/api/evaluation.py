@@ -50,7 +50,7 @@ def evaluate(
     """Score a model's reconstructions, round trips, edits and samples on images new to it.
 
     Args:
-        model: None is the bundled one, or no model with `against`. A `Pipeline` gives its device
+        model: None is `faces256`, or no model with `against`. A `Pipeline` gives its device
             and `refine`, unless the settings do.
         directions: Files of directions to add to the model's own.
         against: Real pictures to compare `images` with, in place of a model.

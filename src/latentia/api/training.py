@@ -36,7 +36,7 @@ def train(
 
     Args:
         kind: ae, vae, vqvae2, kl, diffusion, stylegan2, encoder or painter.
-        model: The one that the run builds on. An encoder or a painter defaults to the bundled one.
+        model: The one that the run builds on. An encoder or a painter defaults to `faces256`.
         config: A TOML file that changes the preset.
         faces: The images show faces; align them as FFHQ's.
         settings: Those of such a file, which they override: `preset`, `size`, `steps`,

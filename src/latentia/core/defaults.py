@@ -2,6 +2,6 @@
 
 from typing import Literal
 
-DEFAULT_MODEL = "faces64"
+DEFAULT_MODEL = "faces256"
 
 PriorKind = Literal["gaussian", "kmeans", "mixture", "flow", "standard"]

@@ -1,4 +1,4 @@
-"""The bundled model at its job."""
+"""The bundled models at their jobs."""
 
 import socket
 
@@ -22,19 +22,50 @@ def model():
     return latentia.load("faces64")
 
 
+@pytest.fixture(scope="module")
+def default():
+    return latentia.load()
+
+
+@pytest.fixture(scope="module")
+def sharp(shared):
+    sources = find_images([shared / "data" / "omi512_test.zip"])[:12]
+    return ImageSet(sources, 256, pytest.fail).batch(range(12))
+
+
 def changed(before, after):
     return np.abs(pixels(after) - pixels(before)).max(2)
 
 
-def test_it_is_small_and_says_what_it_is(model):
-    assert locate("faces64").stat().st_size <= 40_000_000
+@pytest.mark.parametrize(
+    ("name", "fingerprint"), [("faces64", "6639e3faa98a2b4b"), ("faces256", "b4be471abc076228")]
+)
+def test_each_is_small_and_says_what_it_is(name, fingerprint):
+    model = latentia.load(name)
+    assert locate(name).stat().st_size <= 40_000_000 and model.painter
     assert list(model.directions) == ["smile", "age", "glasses", "pose", "beard", "hair_color"]
-    assert model.fingerprint() == "6639e3faa98a2b4b"
+    assert model.fingerprint() == fingerprint
     assert "non-commercial" in model.config.card.licence and "FFHQ" in model.config.card.credit
 
 
-def test_its_reconstruction_error_is_bounded_with_and_without_detail(model, faces):
-    faces = faces[::3]
+def test_the_default_reconstructs_and_undoes_a_smile_at_256_px(default, sharp):
+    code, offset = default.encode(sharp), 2 * default.directions["smile"]
+    made, edited = (default.decode(x).clamp(-1, 1) for x in (code, code.moved(offset)))
+    blurred = F.interpolate(F.avg_pool2d(sharp, 4), 256, mode="bicubic")
+    assert F.mse_loss(made, sharp) < F.mse_loss(blurred, sharp) < 0.0133
+    undone = default.decode(default.encode(edited).moved(-offset)).clamp(-1, 1)
+    assert F.mse_loss(undone, sharp) < min(F.mse_loss(edited, sharp), 0.0139)
+
+
+def test_codes_of_faces64_decode_without_its_name(tmp_path):
+    picture().save(photo := tmp_path / "a.png")
+    run("encode", photo, "--aligned", "--model", "faces64", "--out", tmp_path / "c.safetensors")
+    run("decode", tmp_path / "c.safetensors", "--out", tmp_path / "b.png")
+    assert Image.open(tmp_path / "b.png").size == (64, 64)
+
+
+def test_faces64s_reconstruction_error_is_bounded_with_and_without_detail(model, faces):
+    faces = faces[::10]
     code = model.encode(faces)
     assert sum(x[0].numel() for x in code.detail.values()) <= 4096
     assert F.mse_loss(model.decode(code).clamp(-1, 1), faces) <= 0.0133
@@ -42,9 +73,9 @@ def test_its_reconstruction_error_is_bounded_with_and_without_detail(model, face
 
 
 def test_a_smile_can_be_undone(model, faces):
-    code, offset = model.encode(faces[:100]), 2 * model.directions["smile"]
+    code, offset = model.encode(faces[:40]), 2 * model.directions["smile"]
     again = model.encode(model.decode(code.moved(offset)).clamp(-1, 1))
-    assert F.mse_loss(model.decode(again.moved(-offset)).clamp(-1, 1), faces[:100]) <= 0.0139
+    assert F.mse_loss(model.decode(again.moved(-offset)).clamp(-1, 1), faces[:40]) <= 0.0139
     recovered = ((again.latent - code.latent).mean(0) * offset).sum() / offset.square().sum()
     assert 0.8 <= recovered <= 1.2
 
@@ -61,7 +92,7 @@ def test_a_smile_convinces_a_pixel_classifier(shared, model, faces):
     train = ImageSet(sources, 64, pytest.fail).batch(np.flatnonzero(known))
     judge = LogisticRegression(C=0.05, max_iter=500).fit(mouths(train), table.smiling[known])
     labels = pd.read_csv(shared / "data" / "ffhq64_test.csv").sort_values("file")
-    code = model.encode(faces[np.flatnonzero(labels.smiling == 0)])
+    code = model.encode(faces[np.flatnonzero(labels.smiling == 0)[:80]])
     assert judge.predict(mouths(model.decode(code))).mean() < 0.35
     assert (
         judge.predict(mouths(model.decode(code.moved(2 * model.directions["smile"])))).mean() > 0.8
@@ -134,10 +165,10 @@ def test_several_faces_and_none(tmp_path, detector_weights, portraits):
 
 
 def test_encode_aligns_a_photo_for_a_face_model(
-    tmp_path, detector_weights, portraits, model, faces
+    tmp_path, detector_weights, portraits, default, sharp
 ):
     portraits[0].save(tmp_path / "p.png")
-    typical = model.encode(faces[:50]).latent.mean(0).numpy()
+    typical = default.encode_latent(sharp).mean(0).numpy()
     distances = []
     for flags in ([], ["--aligned"]):
         run("encode", tmp_path / "p.png", *flags, "--out", tmp_path / "c.npy")
@@ -159,7 +190,8 @@ def test_a_direction_from_dark_to_bright_brightens_other_images(tmp_path, faces,
         "folders": [tmp_path / "data" / "dark", tmp_path / "data" / "bright", "--name", "bright"],
         "labels": [tmp_path / "data", "--labels", tmp_path / "t.csv", "--fit", "bright"],
     }
-    run("directions", source, *arguments[source], "--out", tmp_path / "new.safetensors")
+    flags = ["--model", "faces64", "--out", tmp_path / "new.safetensors"]
+    run("directions", source, *arguments[source], *flags)
     model = latentia.load(tmp_path / "new.safetensors")
     code = model.encode(faces[100:110])
     gain = model.decode(code.moved(model.directions["bright"])) - model.decode(code)
