@@ -161,6 +161,10 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
     tint = masked_mean(lip_light - skin_light, whole)
     lip_light = lip_light.lerp(skin_light + tint - (luma(tint) - 0.04).relu(), 1 if closes else 0.7)
     lit = new + torch.lerp(skin_light, lip_light, blur(whole, 1.0))
+    if closes:
+        # An example that was lit from above would burn out the lower lip.
+        glare = ramp(luma(lit - masked_blur(around, rim, 10.0)), -0.08, 0.15)
+        lit = lit.lerp(own, 0.65 * glare * ramp(blur(whole, 1.5), 0.4, 0.9))
 
     teeth = ramp(blur(inside, 1.2), 0.3, 0.8)
     theirs = usual_teeth((light[:3] + FLARE).log())

@@ -29,10 +29,7 @@ def patches(side: int, *batches: Tensor) -> list[Tensor]:
 
 
 class PatchLosses(nn.Module):
-    """A perceptual distance for reconstructions, and critics for a growing generator's samples.
-
-    On reconstructions, the critics' noisy gradient would drown what the encoder learns from.
-    """
+    """A perceptual distance for reconstructions, and critics for a grown generator's samples."""
 
     def __init__(self, run: EncoderRun) -> None:
         super().__init__()
