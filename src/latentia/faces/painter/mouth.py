@@ -154,8 +154,9 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
     opacity = ramp(blur(whole, 2.5), 0.1, 0.65).maximum(1 - ramp(corners / pockets, 0.5, 1.4))
     rim = (1 - ramp(blur(opacity, 1.5), 0.05, 0.4)) * ramp(blur(opacity, 6.0), 0, 0.02)
     skin_light = masked_blur(around - new, rim, 5.0)
+    skin = masked_blur(around, rim, 10.0)
     # Teeth beside thin lips would make those too pale.
-    own = own.minimum(masked_blur(around, rim, 10.0) + _PALEST_LIPS)
+    own = own.minimum(skin + _PALEST_LIPS)
     lip_light = own - masked_blur(new, lips_mask(lips, window), 7.0)
     # Lips that a smile stretched are paler than they are at rest, and each is lit in its own way.
     tint = masked_mean(lip_light - skin_light, whole)
@@ -163,7 +164,7 @@ def draw(painter: Painter, face: ParsedFace, after: Tensor, under: Tensor) -> tu
     lit = new + torch.lerp(skin_light, lip_light, blur(whole, 1.0))
     if closes:
         # An example that was lit from above would burn out the lower lip.
-        glare = ramp(luma(lit - masked_blur(around, rim, 10.0)), -0.08, 0.15)
+        glare = ramp(luma(lit - skin), -0.08, 0.15)
         lit = lit.lerp(own, 0.65 * glare * ramp(blur(whole, 1.5), 0.4, 0.9))
 
     teeth = ramp(blur(inside, 1.2), 0.3, 0.8)
