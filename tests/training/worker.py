@@ -62,3 +62,5 @@ def main(folder):
 if __name__ == "__main__":
     with processes.together():
         main(Path(sys.argv[1]))
+    threads = [x.read_text() for x in Path("/proc/self/task").glob("*/comm")]
+    assert not any("gloo" in name for name in threads), threads

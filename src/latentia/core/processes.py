@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -33,6 +34,9 @@ def together() -> Iterator[None]:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     # Windows has no NCCL. Gloo carries CUDA tensors too, more slowly.
     nccl = cuda and dist.is_nccl_available()
+    # Its default arguments hold whichever group exists when an optimiser first imports it. That
+    # group's threads would outlive Python, and can abort the process as it exits.
+    import_module("torch.distributed.nn")
     dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
     yield
     # One that left early with a bad file to report would make torchrun end the leader's writing.
