@@ -1,6 +1,6 @@
 """Draw the first twelve faces of a set with every direction both ways, for the manual.
 
-python recipes/faces64/sheet.py MODEL IMAGES OUT.jpg
+python recipes/scores/sheet.py MODEL IMAGES OUT.jpg
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Score pivotal tuning on unsmiling test faces. See docs/editing.md.
 
-python recipes/faces64/tuning.py MODEL DATA_FOLDER
+python recipes/scores/tuning.py MODEL DATA_FOLDER
 """
 
 import json

@@ -2,7 +2,7 @@
 
 See docs/results/photos.md.
 
-python recipes/faces64/score_photos.py MODEL DATA_FOLDER SET OUT_FOLDER [--last N] [--decoded]
+python recipes/scores/score_photos.py MODEL DATA_FOLDER SET OUT_FOLDER [--last N] [--decoded]
 """
 
 import argparse
@@ -80,6 +80,16 @@ def change_around(image, original):
     return change[around].mean()
 
 
+def rows_of(source, images, judge):
+    """A row for a picture, and for each of its edits."""
+    judged = judge(images)
+    return [
+        {"file": source.name, "edit": edit, "refused": False}
+        | {key: values[n].item() for key, values in judged.items()}
+        for n, edit in enumerate(("none", *EDITS))
+    ]
+
+
 def measure(model, sources, judge):
     """A row for each picture, edited or not; and how far each square is from the picture's own."""
     find, rows, squares, probe = FaceFinder(), [], [], Dino()
@@ -96,10 +106,8 @@ def measure(model, sources, judge):
             except CannotEdit:
                 results[edit] = None
         images = [(x or photo.image).resize((512, 512), Image.LANCZOS) for x in results.values()]
-        judged = judge(images)
-        for n, (edit, image) in enumerate(zip(results, images, strict=True)):
-            row = {"file": source.name, "edit": edit, "refused": results[edit] is None}
-            row |= {key: values[n].item() for key, values in judged.items()}
+        for row, image in zip(rows_of(source, images, judge), images, strict=True):
+            row["refused"] = results[edit := row["edit"]] is None
             if side >= 512:
                 row |= {"mouth": sharpness(image, MOUTH), "eyes": sharpness(image, EYES)}
                 row["around"] = change_around(image, images[0])
@@ -116,10 +124,8 @@ def measure_decoded(model, sources, judge):
         image = read_photo(source).central(model.input_size, 1)
         code = model.encode(to_tensor(image)[None])
         offsets = (edit_offset(model, parse_edits([edit])) for edit in EDITS)
-        judged = judge([to_image(model.decode(x)[0]) for x in (code, *map(code.moved, offsets))])
-        for n, edit in enumerate(("none", *EDITS)):
-            row = {"file": source.name, "edit": edit, "refused": False}
-            rows.append(row | {key: values[n].item() for key, values in judged.items()})
+        images = [to_image(model.decode(x)[0]) for x in (code, *map(code.moved, offsets))]
+        rows += rows_of(source, images, judge)
     return pd.DataFrame(rows)
 
 

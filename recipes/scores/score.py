@@ -1,6 +1,6 @@
 """Judge whether a face model's edits do what their names say. See docs/results/faces64.md.
 
-python recipes/faces64/score.py MODEL DATA_FOLDER [--split validation]
+python recipes/scores/score.py MODEL DATA_FOLDER [--split validation]
 """
 
 import argparse

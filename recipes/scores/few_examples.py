@@ -1,6 +1,6 @@
 """Judge smiles that are fitted to five examples a side. See docs/directions.md.
 
-python recipes/faces64/few_examples.py MODEL DATA_FOLDER [--split validation]
+python recipes/scores/few_examples.py MODEL DATA_FOLDER [--split validation]
 """
 
 import argparse
