@@ -24,7 +24,8 @@ def encoder_run(asked: Settings, model: ModelConfig | None) -> EncoderRun:
         raise LatentiaError("An encoder needs a StyleGAN2 generator. Name one with --model.")
     asked, own = dict(asked), model.encoder if isinstance(model, InverterConfig) else None
     tuned = own if coerced(bool, asked.get("fine_tune")) else None
-    generator = _grown(model.generator, asked)
+    added = asked.get("added_widths")
+    generator = model.generator.grown(added if isinstance(added, list | tuple) else ())
     usual = _usual_preset(generator, tuned)
     preset = find_preset(encoder_presets(generator), asked.pop("preset", usual))
     require_generator_size(coerced(int, asked.pop("size", None)), generator)
@@ -51,12 +52,6 @@ def encoder_run(asked: Settings, model: ModelConfig | None) -> EncoderRun:
     _require_start(run, own)
     checked(InverterConfig, {"generator": generator, "encoder": run.encoder})
     return run
-
-
-def _grown(generator: GeneratorConfig, asked: Settings) -> GeneratorConfig:
-    added = asked.get("added_widths")
-    widths = (*generator.widths, *(added if isinstance(added, list | tuple) else ()))
-    return checked(GeneratorConfig, generator.model_dump() | {"widths": widths})
 
 
 def _usual_preset(generator: GeneratorConfig, tuned: EncoderConfig | None) -> str:

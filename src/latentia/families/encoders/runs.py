@@ -157,9 +157,6 @@ class EncoderRun(RunConfig):
         assert base is not None
         return self.encoder.image_width(base.size << len(self.added_widths)), self.encoder.aspect
 
-    def grown(self, generator: GeneratorConfig) -> GeneratorConfig:
-        return generator.model_copy(update={"widths": (*generator.widths, *self.added_widths)})
-
     def last_frozen_layer(self, grown: GeneratorConfig) -> int:
         return grown.rows - 2 - 2 * len(self.added_widths)
 

@@ -22,10 +22,10 @@ _STEM = "backbone.stem.0.weight"
 def starting_model(run: EncoderRun, base: Decoder) -> Inverter:
     generator = generator_of(base)
     own = {"encoder": run.encoder, "corrections": run.corrections, "card": run.card}
-    shape = run.grown(generator.shape)
+    shape = generator.shape.grown(run.added_widths)
     model = new_model(InverterConfig.model_validate({"generator": shape, **own}))
     assert isinstance(model, Inverter)
-    model.generator.load_state_dict(model.generator.state_dict() | generator.state_dict())
+    model.generator.take_weights(generator)
     model.generator.requires_grad_(False)
     model.start.copy_(generator.average)
     if run.added_widths:

@@ -1,5 +1,6 @@
 """The shapes of StyleGAN2's networks, and the settings of a run that trains them."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -12,6 +13,7 @@ from pydantic import (
 )
 
 from latentia.core.config import Config, Depth, ModelConfig, Share, Width
+from latentia.core.settings import checked
 from latentia.training.config import Regulariser, RunConfig
 
 Widths = Annotated[tuple[Width, ...], Field(min_length=2, max_length=10)]
@@ -47,6 +49,10 @@ class GeneratorConfig(Config):
     def rows(self) -> int:
         """The number of rows in a W+ code."""
         return 2 * len(self.widths)
+
+    def grown(self, widths: Sequence[int]) -> Self:
+        """With a further level for each of `widths`."""
+        return checked(type(self), self.model_dump() | {"widths": (*self.widths, *widths)})
 
     def layer_shape(self, layer: int) -> tuple[int, int]:
         """The channels and side of the output of the styled layer that reads row `layer`."""

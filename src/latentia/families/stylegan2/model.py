@@ -37,6 +37,10 @@ class StyleGAN2(Tunable):
     def latent_shape(self) -> tuple[int, ...]:
         return self.shape.rows, self.shape.latent_size
 
+    def take_weights(self, other: "StyleGAN2") -> None:
+        """Those of a generator of this size, or of a smaller one for the levels that it has."""
+        self.load_state_dict(self.state_dict() | other.state_dict())
+
     def spread(self, w: Tensor) -> Tensor:
         """Repeat (B, latent_size) over the rows of a code."""
         return w[:, None].repeat(1, self.shape.rows, 1)

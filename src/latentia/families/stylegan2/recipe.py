@@ -23,10 +23,9 @@ class GeneratorRecipe(Recipe):
         self.averaged = copy.deepcopy(self.generator).requires_grad_(False).eval()
 
     def start_from(self, base: StyleGAN2) -> None:
-        """Take the weights of a generator of this size or a smaller one."""
         self.fingerprints["generator weights"] = base.fingerprint()
         for generator in (self.generator, self.averaged):
-            generator.load_state_dict(generator.state_dict() | base.state_dict())
+            generator.take_weights(base)
 
     def finish_step(self, step: int) -> None:
         half_life = self.run.average_images / self.run.batch_size
