@@ -98,6 +98,22 @@ def test_each_term_has_its_dense_value_and_gradient(generator, encoder, w, direc
         assert torch.allclose(ours, theirs) and ours.any()
 
 
+def test_the_round_trip_term_is_the_error_of_undoing_the_edit(generator, encoder, w):
+    settings = ONLY | {"round_trip": 1, "strength": 2}
+    torch.manual_seed(1)
+    loss = manipulation_loss(encoder, generator, w, **settings)
+    torch.manual_seed(1)
+    edits = usual_edits(w, len(w), 2, None)
+    undone = generator(encoder.eval()(generator(w + edits)) - edits)
+    expected = F.mse_loss(undone, generator(w))
+    assert torch.allclose(loss, expected)
+    loss.backward()
+    assert torch.allclose(
+        encoder[1].weight.grad, torch.autograd.grad(expected, encoder[1].weight)[0]
+    )
+    assert all(x.grad is None for x in generator.parameters())
+
+
 def test_equation_6_trains_as_the_jacobian_and_semantic_terms_do(generator, w, directions):
     error = torch.randn_like(w, requires_grad=True)
     # These weights turn the means into sums.

@@ -29,6 +29,7 @@ class Options(NamedTuple):
     jacobian: float
     semantic: float
     exact: bool
+    round_trip: float
     clip: bool = False
 
 
@@ -63,6 +64,17 @@ def _like(code: AnyCode, latent: Tensor, *detail: Tensor) -> AnyCode:
     return replace(code, latent=latent, detail=dict(zip(code.detail, detail, strict=True)))
 
 
+def _picture_error(
+    generator: Callable[[AnyCode], Tensor], code: AnyCode, offset: Tensor | float, wanted: Tensor
+) -> Tensor:
+    """The MSE of a moved code's picture. Its gradient reaches the code, but not the generator."""
+    found = _tensors(code)
+    latent, *detail = leaves = [x.detach().requires_grad_() for x in found]
+    with torch.enable_grad():
+        error = F.mse_loss(generator(_like(code, latent + offset, *detail)), wanted)
+    return _with_gradient(error, found, torch.autograd.grad(error, leaves, materialize_grads=True))
+
+
 def manipulation_terms(
     encoder: Callable[[Tensor], AnyCode],
     generator: Callable[[AnyCode], Tensor],
@@ -70,12 +82,16 @@ def manipulation_terms(
     codes: Tensor,
     directions: Tensor | None,
     options: Options,
+    images: Tensor | None = None,
 ) -> dict[str, Tensor]:
     """The terms of `manipulation_loss`, unweighted, for the error e in an edited code.
 
     latent    L_r = mean(e²) / s², where s² is the mean variance of the codes' values
     semantic  L_s = mean((Se)²) / s²
     jacobian  L_i = mean((Je)²), whose gradient is Eq. 6's JᵀJ times that of e², or its secant
+
+    `round_trip` is the squared error of the found code, edited back, against `images` or else the
+    picture of `start`. Through the detail it reaches errors that e does not show.
     """
     w, *detail = (x.detach() for x in _tensors(start))
     w, variance = w.to(codes), codes.var(0).mean().clamp_min(1e-8)
@@ -112,12 +128,11 @@ def manipulation_terms(
         slope = manifold.pull(2 * change / change.numel())
         terms["jacobian"] = _with_gradient(change.square().mean(), (error,), (slope,))
     elif options.jacobian:
-        # Differentiated apart, so that the generator's weights get no gradient.
-        leaves = [x.detach().requires_grad_() for x in found]
-        with torch.enable_grad():
-            secant = F.mse_loss(generator(_like(code, *leaves)), shown)
-        slopes = torch.autograd.grad(secant, leaves, materialize_grads=True)
-        terms["jacobian"] = _with_gradient(secant, found, slopes)
+        terms["jacobian"] = _picture_error(generator, code, 0, shown)
+    if options.round_trip:
+        with torch.no_grad():
+            wanted = show(w) if images is None else images
+        terms["round_trip"] = _picture_error(generator, code, -edits, wanted)
     return terms
 
 
@@ -136,6 +151,7 @@ def manipulation_loss(
     jacobian: float = 0.45,
     semantic: float = 0.0003,
     exact: bool = False,
+    round_trip: float = 0.0,
 ) -> Tensor:
     """Edit the codes `w`, decode and encode them, and measure what did not come back.
 
@@ -154,6 +170,7 @@ def manipulation_loss(
         latent: The weight of L_r.
         jacobian: The weight of L_i, by its secant or, with `exact`, by the Jacobian itself.
         semantic: The weight of L_s. Without `directions` there is no such term.
+        round_trip: The weight of the error in the picture once the edit is undone.
     """
     start, w = w, _tensors(w)[0]
     w = w.to(torch.promote_types(w.dtype, torch.float32))
@@ -165,8 +182,13 @@ def manipulation_loss(
             raise ValueError(f"{name} of shape {tuple(given.shape)} do not suit {tuple(w.shape)}")
     if search not in SEARCHES:
         raise ValueError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
-    options = Options(strength, radius, search, search_steps, jacobian, semantic, exact)
+    options = Options(strength, radius, search, search_steps, jacobian, semantic, exact, round_trip)
     with evaluating(encoder, generator):
         terms = manipulation_terms(encoder, generator, start, codes, directions, options)
-    weights = {"latent": latent, "jacobian": jacobian, "semantic": semantic}
+    weights = {
+        "latent": latent,
+        "jacobian": jacobian,
+        "semantic": semantic,
+        "round_trip": round_trip,
+    }
     return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -188,7 +188,7 @@ class Manipulation(Config):
 
     # "paper" is the manipulation-inversion paper's method, and "ours" edits as people do.
     kind: Literal["none", "ours", "paper"] = "none"
-    # It multiplies all three terms. None suits it to the model, and to whether it is new.
+    # It multiplies all its terms. None suits it to the model, and to whether it is new.
     weight: PositiveFloat | None = None
     # The weight of L_r, the error in the code that is found for an edited image.
     latent: NonNegativeFloat = 0.1
@@ -196,6 +196,8 @@ class Manipulation(Config):
     jacobian: NonNegativeFloat = 15.0
     # The weight of L_s, that error along the model's directions. Zero leaves it out.
     semantic: NonNegativeFloat = 0.01
+    # The weight of the error in the picture once the edit is undone. Zero leaves it out.
+    round_trip: NonNegativeFloat = 0.0
     # The Jacobian term by Eq. 6's operator, on the latent alone, rather than by its secant.
     exact: bool = False
     # Edits are up to this many standard deviations long.

@@ -74,5 +74,5 @@ class ManipulationTerms(nn.Module):
         options = Options(**self.config.model_dump(include={*Options._fields}), clip=True)
         codes = self.recent[: int(self.seen)]
         return manipulation_terms(
-            model.encode, generator, start.latent, codes, self.directions, options
+            model.encode, generator, start.latent, codes, self.directions, options, images
         )
