@@ -6,7 +6,7 @@ RUN := runs/faces64
 LARGE := runs/faces256
 # More sharp, aligned faces: folders with the pictures that bundled/faces/README.md credits.
 MORE ?= runs/data/fakefaces runs/data/tpdne
-SCORE_PHOTOS = $(BIN)/python recipes/faces64/score_photos.py faces256 $(DATA)
+SCORE_PHOTOS = $(BIN)/python recipes/scores/score_photos.py faces256 $(DATA)
 
 .PHONY: demo test lint reference face-networks faces64 faces64-scores photo-scores faces256 \
 	faces256-scores studies benchmarks benchmark-gpu campaigns
@@ -45,15 +45,20 @@ reference: .venv/installed
 	$(BIN)/python tools/reference.py
 
 # Trains the networks of src/latentia/bundled/faces into runs/faces, and resumes if stopped.
-face-networks: runs/faces/regions.npz
+face-networks: runs/faces/regions.npz runs/faces/smiles.npz
 	$(BIN)/python recipes/faces/train.py lips runs/faces 3500
 	$(BIN)/python recipes/faces/train.py parser runs/faces 9000
 	$(BIN)/python recipes/faces/train.py glasses runs/faces 9000
+	$(BIN)/python recipes/faces/train.py worn runs/faces 3400
+	$(BIN)/python recipes/faces/train.py retoucher runs/faces 3000
 	$(BIN)/python recipes/faces/fit_adult.py runs/faces/adult.safetensors \
 		$(DATA)/ffhq128_train.zip $(DATA)/omi512_train.zip
 
 runs/faces/regions.npz: runs/faces/landmarks.npz | .venv/installed
 	$(BIN)/python recipes/faces/label_regions.py runs/faces $(DATA)/ffhq128_train.csv
+
+runs/faces/smiles.npz: | runs/faces/regions.npz
+	$(BIN)/python recipes/faces/paint_smiles.py $@ $(DATA)/omi512_train.zip $(MORE)
 
 # Later releases of MediaPipe no longer carry their models.
 runs/faces/landmarks.npz:
@@ -119,7 +124,7 @@ faces64-scores: .venv/installed
 		--parts reconstruction,round_trip,generation --samples 2000 --mask top=0.25 $(FOUR) \
 		--out $(RUN)/scores
 	$(BIN)/latentia evaluate $(DATA)/ffhq64_test.zip --parts editing --limit 100 $(FOUR) --out $(RUN)/curves
-	$(BIN)/python recipes/faces64/score.py faces64 $(DATA)
+	$(BIN)/python recipes/scores/score.py faces64 $(DATA)
 
 faces256-scores: PAIRED = --aligned --limit 100 --parts reconstruction,round_trip --metrics mse,ssim \
 	--by smile=2 --by age=2 --by glasses=2 --by pose=2
@@ -134,7 +139,7 @@ faces256-scores: .venv/installed
 photo-scores: .venv/installed
 	$(SCORE_PHOTOS) omi512_test $(LARGE)/photos
 	$(SCORE_PHOTOS) ffhq128_test $(LARGE)/photos --last 250
-	$(BIN)/python recipes/faces64/sheet.py faces256 $(DATA)/omi512_test.zip docs/results/photos.jpg
+	$(BIN)/python recipes/scores/sheet.py faces256 $(DATA)/omi512_test.zip docs/results/photos.jpg
 
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip

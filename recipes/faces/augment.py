@@ -21,7 +21,9 @@ def rotations(angles):
     return torch.stack((cos, sin, -sin, cos), 1).view(-1, 2, 2)
 
 
-def view(maps, points, window, centres, degrees, zoom, shift, outside="reflection"):
+def view(
+    maps, points, window, centres, degrees, zoom, shift, outside="reflection", mode="bilinear"
+):
     """Randomly turned, scaled and shifted windows of square maps, and the points within them."""
     count = len(maps)
     # Most views are nearly right, as they are once alignment has settled.
@@ -31,7 +33,7 @@ def view(maps, points, window, centres, degrees, zoom, shift, outside="reflectio
     centres = centres + shift * reach * uniform(-1, 1, count, 2)
     grid = window.grid().flatten(0, 1) @ matrices + centres[:, None]
     grid = grid.view(count, window.rows, window.columns, 2)
-    seen = F.grid_sample(maps, grid, padding_mode=outside, align_corners=False)
+    seen = F.grid_sample(maps, grid, mode, outside, align_corners=False)
     return seen, (points - centres[:, None]) @ matrices.inverse()
 
 

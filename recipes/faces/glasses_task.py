@@ -84,14 +84,18 @@ def wear(image, points, rng):
     return (worn + rng.choice((0, rng.random())) * halo).clamp(0, 1), frame
 
 
-def batch(faces):
-    rng, window = random.Random(int(torch.randint(2**31, ()))), Network.window
+def views(faces, weights, count):
+    _, images, points, _ = faces.draw(weights, count)
+    return augment.view(images, points, Network.window, torch.zeros(count, 2), 8, 0.12, 0.05)
+
+
+def pairs(faces, count, drawn):
+    """Faces of which the first `drawn` get glasses; the same without; and the frames' masks."""
+    rng = random.Random(int(torch.randint(2**31, ())))
     glasses, sharp = faces["glasses"], faces["sharp"][: len(faces["glasses"])]
-    drawn = faces.draw((glasses < 0.03) * (1 + 1.5 * sharp), CLEAN), faces.draw(glasses > 0.9, WORN)
-    images, points = (torch.cat([part[n] for part in drawn]) for n in (1, 2))
-    clean, points = augment.view(images, points, window, torch.zeros(len(images), 2), 8, 0.12, 0.05)
+    clean, points = views(faces, (glasses < 0.03) * (1 + 1.5 * sharp), count)
     worn, frames = clean.clone(), torch.zeros_like(clean[:, :1])
-    for n in range(DRAWN):
+    for n in range(drawn):
         worn[n], frames[n] = wear(clean[n], points[n], rng)
     # Both are lit and blurred alike.
     pair = []
@@ -102,19 +106,25 @@ def batch(faces):
     return pair[0] + noise, pair[1] + noise, (3 * blur(frames, 0.9)).clamp_max(1)
 
 
-def loss(network, faces):
-    worn, clean, frames = batch(faces)
-    bare, logits, verdict = network(worn)
-    error, frames = (bare - clean)[:CLEAN], frames[:CLEAN]
-    edges = sum(error.diff(dim=dim).abs().mean() for dim in (2, 3))
-    rows = torch.arange(CLEAN + WORN)
+def photographed(faces, weights, count):
+    images, _ = views(faces, weights, count)
+    return augment.soften(augment.relight(images), 1.0) + augment.grain(images)
+
+
+def terms(bare, logits, verdict, clean, frames, drawn):
+    """Of the network's outputs for `pairs`, and then for faces that wear real glasses."""
+    count, rows = len(clean), torch.arange(len(bare))
+    error, worn = bare[:count] - clean, ((rows < drawn) | (rows >= count)).float()
+    entropy = F.binary_cross_entropy_with_logits
     return {
         "pixels": 30 * (error.abs() * (1 + 2 * frames)).mean(),
-        "edges": 30 * edges,
-        "frames": 4
-        * F.binary_cross_entropy_with_logits(logits[:CLEAN], frames, pos_weight=torch.tensor(2.0)),
-        "verdict": 0.6
-        * F.binary_cross_entropy_with_logits(
-            verdict, ((rows < DRAWN) | (rows >= CLEAN)).float(), pos_weight=torch.tensor(0.2)
-        ),
+        "edges": 30 * sum(error.diff(dim=dim).abs().mean() for dim in (2, 3)),
+        "frames": 4 * entropy(logits[:count], frames, pos_weight=torch.tensor(2.0)),
+        "verdict": 0.6 * entropy(verdict, worn, pos_weight=torch.tensor(0.2)),
     }
+
+
+def loss(network, faces):
+    drawn, clean, frames = pairs(faces, CLEAN, DRAWN)
+    worn = photographed(faces, faces["glasses"] > 0.9, WORN)
+    return terms(*network(torch.cat((drawn, worn))), clean, frames, DRAWN)

@@ -13,7 +13,9 @@ from latentia.core.edits import parse_edits
 from latentia.core.errors import CannotEdit
 from latentia.faces.edit import FaceEdit, along_directions
 from latentia.faces.painter.folds import folds
+from latentia.faces.painter.retouch import retouched
 from latentia.faces.parsing import FACE, ParsedFace
+from latentia.faces.paste import Change
 from latentia.io.images.alignment import Frame
 from latentia.io.images.read import Photo
 
@@ -22,7 +24,7 @@ MOUTH, EYES, FOREHEAD = np.s_[350:415, 200:312], np.s_[222:260, 160:352], np.s_[
 # Among the first training faces.
 STERN, BESPECTACLED, GRINNING = 0, 2, 12
 # Among the real ones.
-SINGER = 5
+POUTING, SINGER = 3, 5
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +68,26 @@ def test_hair_and_background_stay(bundled, photos, edit):
     change = np.abs(pixels(edited(bundled, photos[3], edit)) - pixels(photos[3]))
     assert change.max() > 30
     assert not (change[:130].any() or change[:, :70].any() or change[:, 442:].any())
+
+
+@pytest.mark.parametrize("strength", [2, -2])
+def test_the_retoucher_changes_little_and_treats_left_and_right_alike(photos, strength):
+    image = photos[STERN if strength > 0 else GRINNING]
+    own, mirrored = (
+        retouched(Change.none(FACE), ParsedFace(x, WHOLE), strength)
+        for x in (image, ImageOps.mirror(image))
+    )
+    assert 0.02 < own.gain.log().abs().max() < 0.7 and own.gain.log().abs().mean() < 0.02
+    assert FACE.pixel / 4 < own.flow.abs().max() < 8 * FACE.pixel
+    assert torch.allclose(own.gain, mirrored.gain.flip(2), atol=0.02)
+    across, down = mirrored.flow.flip(2)
+    assert torch.allclose(own.flow, torch.stack((-across, down)), atol=FACE.pixel / 4)
+
+
+def test_a_stern_face_keeps_its_own_lips(bundled, aligned, monkeypatch):
+    monkeypatch.setattr("latentia.faces.painter.mouth.draw", lambda *_: pytest.fail("redrawn"))
+    parted = aligned("ffhq1024_samples", 10)[POUTING].reduce(2)
+    assert edited(bundled, parted, "smile=-2") != parted
 
 
 def test_a_fold_is_told_from_the_pores_and_the_beard_around_it(photos):

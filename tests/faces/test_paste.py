@@ -77,3 +77,14 @@ def test_a_models_change_of_the_mouth_leaves_its_faint_changes_elsewhere_out(fac
     pasted = paste(face.image, face.frame, decoded_change(face, before, after))
     rows, columns = np.nonzero(np.abs(pixels(pasted) - pixels(face.image)).max(2))
     assert 215 < rows.min() < 270 < rows.max() < 340 and 185 < columns.min() < columns.max() < 345
+
+
+def test_two_warps_are_one_after_the_other():
+    window = square(64)
+    x, y = window.grid().unbind(-1)
+    picture, first = torch.stack((x, y, x * y)), torch.stack((0.1 * y, 0.05 * x))
+    second = torch.stack((0.1 * x, 0 * y - 0.1))
+    lit = Change.none(window).then(1 + 0.3 * x, 0.2 * y).warped(first)
+    in_turn = Change.none(window).warped(second).of(lit.of(picture))
+    inner = np.s_[:, 12:-12, 12:-12]
+    assert torch.allclose(lit.warped(second).of(picture)[inner], in_turn[inner], atol=1e-3)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.window import Window
-from latentia.networks.filters import masked_blur
+from latentia.networks.filters import blur, masked_blur
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -91,7 +91,7 @@ class LipFinder(nn.Module):
 
 
 class GlassesRemover(nn.Module):
-    """The eyes without glasses. It learnt from clean faces on which frames had been drawn."""
+    """The eyes without glasses. It learnt from drawn frames, and then against critics."""
 
     window = Window(0.0, -0.015625, 1.5, 192, 96)
 
@@ -113,6 +113,36 @@ class GlassesRemover(nn.Module):
         mask = frames.sigmoid()
         behind = behind + masked_blur(seen - behind, (1 - mask.detach()) ** 6, 3.0)
         return seen.lerp(behind, mask), frames, self.verdict(coarse.mean((2, 3)))[:, 0]
+
+
+class Retoucher(nn.Module):
+    """Makes a painted expression more like a real one, by a gain and then a small warp.
+
+    It draws nothing of its own, so the picture stays as sharp as it was.
+    """
+
+    window = Window(0.0, 0.3125, 1.0, 128, 128)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = UNet((24, 40, 64, 96), level=0)
+        # For a mouth that closes, and one that opens: 2 × 2 brightnesses, two hues and a shift.
+        self.head = nn.Conv2d(24, 2 * 8, 3, padding=1)
+        for x in self.head.parameters():
+            nn.init.zeros_(x)
+
+    def forward(self, images: Tensor, opens: Tensor) -> tuple[Tensor, Tensor]:
+        """The logarithm of the gain, (B, 3, H, W), and the flow, (B, 2, H, W)."""
+        closed, opened = self.head(self.body(_standardised(images)[0])[0]).chunk(2, 1)
+        light, hues, flow = opened.where(opens.view(-1, 1, 1, 1), closed).split((4, 2, 2), 1)
+        light = blur(F.pixel_shuffle(light, 2), 0.7)
+        smooth = torch.cat((blur(hues, 1.0), blur(flow, 3.5)), 1)
+        red, blue, flow = F.interpolate(smooth, scale_factor=2.0, mode="bilinear").split(
+            (1, 1, 2), 1
+        )
+        gain = 0.2 * light + 0.04 * torch.cat((red, -0.6 * red - 0.2 * blue, blue), 1)
+        edges = self.window.vignette(0.08)
+        return gain * edges, 0.03 * flow.tanh() * edges
 
 
 class AdultProbe(nn.Linear):

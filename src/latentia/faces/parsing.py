@@ -14,14 +14,20 @@ from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.matting import matte
-from latentia.faces.networks import AdultProbe, FaceParser, GlassesRemover, LipFinder
+from latentia.faces.networks import AdultProbe, FaceParser, GlassesRemover, LipFinder, Retoucher
 from latentia.faces.window import Window
 from latentia.io.images.alignment import Frame, crop
 from latentia.networks.filters import blur, guided, luma, masked_mean, ramp, resized
 
 Network = TypeVar("Network", bound=nn.Module)
 WEIGHTS = Path(__file__).parents[1] / "bundled" / "faces"
-_FILES = {FaceParser: "parser", LipFinder: "lips", GlassesRemover: "glasses", AdultProbe: "adult"}
+_FILES = {
+    FaceParser: "parser",
+    LipFinder: "lips",
+    GlassesRemover: "glasses",
+    Retoucher: "retoucher",
+    AdultProbe: "adult",
+}
 # The face with room to move, at the scale of a 512 px aligned square; and the whole head.
 FACE = Window(0.0, 0.1875, 1.625, 416, 480)
 HEAD = Window(0.0, 0.0, 2.875, 320, 320)
@@ -44,6 +50,12 @@ def view(image: Image.Image, frame: Frame, window: Window) -> Tensor:
     top, left = ((size - n) // 2 for n in window.shape)
     pixels = np.array(crop(image, around, size))[top : size - top, left : size - left]
     return torch.from_numpy(pixels).permute(2, 0, 1).contiguous() / 255
+
+
+def halved(maps: Tensor, window: Window) -> Tensor:
+    """Maps of `FACE` in a window that is about half as fine."""
+    fine = window.resized(2 * window.columns)
+    return resized(FACE.sample(maps, fine.grid(), outside="border"), window.shape)
 
 
 def parse(pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -88,18 +100,13 @@ class ParsedFace:
     def pixels(self) -> Tensor:
         return self.seen_in(FACE)
 
-    def _close_up(self, window: Window) -> Tensor:
-        """The window's pixels, for one that is about half as fine as `FACE`."""
-        fine = window.resized(2 * window.columns)
-        return resized(FACE.sample(self.pixels, fine.grid(), outside="border"), window.shape)
-
     @cached_property
     def _lips(self) -> tuple[Tensor, float]:
         """Their landmarks, and the mean deviation of their heatmaps."""
         lips = self._rough[landmarks.LIPS]
         for _ in range(2):
             window = LipFinder.window.at(lips.mean(0))
-            pixels = self._close_up(window)
+            pixels = halved(self.pixels, window)
             (plain, mirrored), variances = trained(LipFinder)(torch.stack((pixels, pixels.flip(2))))
             lips = window.centre + (plain + landmarks.mirrored(mirrored)) / 2
         return lips, float(variances.sqrt().mean())
@@ -157,7 +164,7 @@ class ParsedFace:
 
     @cached_property
     def glasses(self) -> WornGlasses | None:
-        seen = self._close_up(EYES)
+        seen = halved(self.pixels, EYES)
         bare, frames, verdict = trained(GlassesRemover)(torch.stack((seen, seen.flip(2))))
         bare, frames = ((x[0] + x[1].flip(2)) / 2 for x in (bare, frames))
         return WornGlasses(seen, bare, frames.sigmoid()) if verdict.mean() > 0 else None

@@ -46,16 +46,21 @@ class Change:
     def under(self, picture: Tensor, opacity: Tensor) -> Self:
         return self.then(1 - opacity, picture * opacity)
 
-    def warped(self, flow: Tensor) -> Self:
-        """This change, which moves nothing, and then a warp."""
+    def warped(self, flow: Tensor, mode: str = "bilinear") -> Self:
+        """This change, and then a warp."""
         places = self.window.grid() + flow.permute(1, 2, 0)
-        maps = self.window.sample(torch.cat((self.gain, self.bias)), places, outside="border")
-        return replace(self, gain=maps[:3], bias=maps[3:], flow=flow)
+        maps = torch.cat((self.gain, self.bias, self.flow))
+        gain, bias, earlier = self.window.sample(maps, places, mode, "border").split(3)
+        return replace(self, gain=gain, bias=bias, flow=earlier + flow)
+
+    def moved(self, maps: Tensor) -> Tensor:
+        """Maps of the window, warped as the photo is."""
+        places = self.window.grid() + self.flow.permute(1, 2, 0)
+        return self.window.sample(maps, places, outside="border")
 
     def of(self, pixels: Tensor) -> Tensor:
         """The result within the window, given its pixels."""
-        places = self.window.grid() + self.flow.permute(1, 2, 0)
-        return self.window.sample(pixels, places, outside="border") * self.gain + self.bias
+        return self.moved(pixels) * self.gain + self.bias
 
     def within(self, mask: Tensor) -> Self:
         return type(self)(

@@ -14,6 +14,7 @@ from torch import Tensor
 from latentia.faces import landmarks
 from latentia.faces.landmarks import without_inner_lips
 from latentia.faces.parsing import FACE, ParsedFace
+from latentia.faces.paste import Change
 from latentia.faces.spline import warped_grid
 from latentia.faces.window import Window
 from latentia.networks.filters import blur, luma, masked_blur, masked_mean, ramp, resized
@@ -61,6 +62,12 @@ class Appearance:
 _SHAPES = (landmarks.COUNT, 2), (3, *TONE.shape), (1, *ROUGHNESS.shape), (3, 1, 1), (1,), (3, 8, 7)
 # In sums of squares these give each part an equal say, however many values it has.
 WEIGHTS = torch.cat([torch.full((prod(shape),), 1 / prod(shape)) for shape in _SHAPES])
+
+
+def relit(change: Change, logarithm: Tensor) -> Change:
+    """`change`, and then this added to the logarithm of each pixel's colour."""
+    gain = logarithm.exp()
+    return change.then(gain, FLARE * (gain - 1))
 
 
 def _grown(points: Tensor, across: float, down: float) -> Tensor:

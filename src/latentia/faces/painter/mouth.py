@@ -100,8 +100,10 @@ def parted(before: Tensor, after: Tensor, parting: Tensor) -> Tensor:
 
 
 def needs_redrawing(before: Tensor, after: Tensor) -> bool:
-    """Teeth that show already are kept, as long as they need little stretching."""
+    """Lips that barely part are kept. So are teeth that show, if they need little stretching."""
     old, new = (opening(points[LIPS]).clamp_min(0) + 0.02 for points in (before, after))
+    if max(old, new) < 0.042:
+        return False
     widens = old > TEETH_SHOW + 0.02 and width(after[LIPS]) > 1.2 * width(before[LIPS])
     return bool(widens) or not 0.72 < new / old < 1.4
 
@@ -110,7 +112,9 @@ def _nearest(painter: Painter, lips: Tensor, yaw: Tensor) -> tuple[Tensor, Tenso
     """The best example's pixels, landmarks and light, mirrored if it is turned the other way."""
     turns = painter.mouth_faces[:, 3]
     shapes = torch.vmap(descriptor)(painter.lips, turns.abs())
-    row = (shapes - descriptor(lips, yaw.abs())).norm(dim=1).argmin()
+    # Landmarks that cross have missed the line between closed lips, which the warp would smear.
+    crossed = opening(painter.lips) < -0.004
+    row = ((shapes - descriptor(lips, yaw.abs())).norm(dim=1) + crossed).argmin()
     pixels, points = painter.mouths[row] / 255, painter.lips[row]
     if turns[row] * yaw < 0:
         pixels, points = pixels.flip(2), landmarks.mirrored(points)

@@ -9,9 +9,10 @@ from torch import Tensor
 from latentia.core.errors import CannotEdit
 from latentia.faces import landmarks
 from latentia.faces.painter import glasses, hair, mouth
-from latentia.faces.painter.appearance import FLARE, measure
+from latentia.faces.painter.appearance import measure, relit
 from latentia.faces.painter.model import Painter
 from latentia.faces.painter.plan import Plan, Planner
+from latentia.faces.painter.retouch import retouched
 from latentia.faces.painter.skin import Skin
 from latentia.faces.parsing import FACE, ParsedFace
 from latentia.faces.paste import Change
@@ -49,8 +50,14 @@ class Canvas:
     def _bare(self) -> Change:
         return self._skin.without_traces(glasses.removal(self.face))
 
-    def paint(self, steps: Sequence[Tensor]) -> tuple[list[Change], list[Tensor]]:
-        """The changes for steps along several directions, and the steps that it cannot draw."""
+    def paint(
+        self, steps: Sequence[Tensor], retouch: bool = True
+    ) -> tuple[list[Change], list[Tensor]]:
+        """The changes for steps along several directions, and the steps that it cannot draw.
+
+        Args:
+            retouch: False gives the pictures that the retoucher learns from.
+        """
         plan, face = Plan(), self.face
         left = [step for step in steps if not self._planner.add(plan, step)]
         if len(left) < len(steps) and landmarks.yaw(face.points).abs() > _PROFILE:
@@ -63,8 +70,7 @@ class Canvas:
         if plan.wrinkles or any(
             x.any() for x in (plan.tone, plan.flattening, plan.smoothing, plan.stubble)
         ):
-            gain = self._skin.gain(plan).exp()
-            change = change.then(gain, FLARE * (gain - 1))
+            change = relit(change, self._skin.gain(plan))
         if plan.points.any():
             after = mouth.parted(after, after + plan.points, plan.gaps)
             redrawn = mouth.needs_redrawing(face.points, after)
@@ -73,6 +79,8 @@ class Canvas:
                 change = change.under(
                     *mouth.draw(self.painter, face, after, change.of(face.pixels))
                 )
+        if plan.expression and retouch:
+            change = retouched(change, face, plan.expression)
         changes = [glasses.put_on(change, face, after, plan.glasses)]
         if plan.hair.any() or plan.grey:
             changes.insert(0, hair.recoloured(face, plan.hair, plan.grey))

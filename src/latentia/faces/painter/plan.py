@@ -32,6 +32,7 @@ class Plan:
         shading: What takes the place of those folds.
         stubble, wrinkles: How much of an example's texture is added.
         grey: How far the hair loses its colour.
+        expression: Up to 1 for a mouth that opens into a smile, and down to -1 for one that closes.
         glasses: Up to 1 puts them on, and down to -1 takes them off.
     """
 
@@ -45,6 +46,7 @@ class Plan:
     hair: Tensor = _zeros(3, 1, 1)
     wrinkles: float = 0.0
     grey: float = 0.0
+    expression: float = 0.0
     glasses: float = 0.0
 
 
@@ -101,11 +103,12 @@ class Planner:
         unit, shifts, parting = effect.unit, self._shifts(effect), mouth.gaps(effect.unit.points)
         opens = bool(parting.mean() > 0)
         # Most training faces smile, so a straight face is further from the average than a grin.
-        gain, limit = 1.4, 1.5
+        gain, room = 1.4, 1.5 - effect.position
         if not opens:
-            # A broad smile leaves its cheeks behind, so it needs to go further still.
-            gain, limit = 1.6, 1.7 + 0.3 * min(max(0.5 - effect.position, 0), 1.5)
-        taken = limited(gain * effect.distance, limit - effect.position) * (1 - 0.2 * self._turned)
+            # A smile leaves its cheeks behind, so it needs to go further, but not until they glow.
+            further = 0.85 * max(1 - effect.position, 0)
+            gain, room = 2.2, min(1.55 + further - effect.position, 3.3)
+        taken = limited(gain * effect.distance, room) * (1 - 0.2 * self._turned)
         shifts[landmarks.NOSTRILS, 0] *= 0.6
         if not opens:
             # A mouth narrower than a straight one pouts.
@@ -126,6 +129,7 @@ class Planner:
         wanted = torch.lerp(taken * parting, mouth.gaps(usual) - mouth.gaps(self.own.points), pull)
         plan.gaps += wanted if bool(wanted.mean() > 0) == opens else 0
         plan.points += 0.75 * pull * mouth.bent_like(after, usual)
+        plan.expression += taken / 1.5 if opens else -taken / 1.5
         self._shade(plan, effect, taken * (1 - 0.4 * self._turned), opens)
 
     def _shade(self, plan: Plan, effect: Effect, taken: float, opens: bool) -> None:

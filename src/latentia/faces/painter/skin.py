@@ -13,6 +13,7 @@ from latentia.faces.painter.appearance import (
     TEXTURE_LEVELS,
     TONE,
     bare_skin,
+    relit,
     texture,
 )
 from latentia.faces.painter.folds import folds, shading
@@ -66,8 +67,7 @@ class Skin:
         usual = shading(painter.usual.tone, bare_skin(painter.reference, TONE))
         below = ramp(FACE.grid()[..., 1] - face.points[landmarks.EYES, 1].mean(), -0.06, 0.02)
         near = ramp(blur(face.frames, 8.0), 0.02, 0.1) * below
-        gain = (0.9 * near * self._shaded(found, usual)).exp()
-        return bare.then(gain, FLARE * (gain - 1))
+        return relit(bare, 0.9 * near * self._shaded(found, usual))
 
     def gain(self, plan: Plan) -> Tensor:
         """The logarithm of what each pixel of `FACE` is multiplied by."""
