@@ -9,13 +9,14 @@ MORE ?= runs/data/fakefaces runs/data/tpdne
 SCORE_PHOTOS = $(BIN)/python recipes/scores/score_photos.py faces256 $(DATA)
 
 .PHONY: demo test lint reference face-networks faces64 faces64-scores photo-scores faces256 \
-	faces256-scores studies benchmarks benchmark-gpu campaigns
+	faces256-scores faces256-study studies benchmarks benchmark-gpu campaigns
 
 face-networks: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64: NEEDS = ffhq64_train.zip ffhq64_train.csv omi512_train.zip omi512_train.csv
 faces256: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64-scores: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip ffhq64_test.csv
 faces256-scores: NEEDS = ffhq64_test.zip ffhq128_test.zip omi512_test.zip ffhq128_train.zip ffhq128_train.csv
+faces256-study: NEEDS = ffhq128_train.zip omi512_train.zip omi512_test.zip
 photo-scores: NEEDS = $(foreach set,ffhq128_train ffhq128_test omi512_test,$(set).zip $(set).csv)
 studies: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip \
 	flowers64_train.zip flowers64_test.zip
@@ -141,10 +142,13 @@ photo-scores: .venv/installed
 	$(SCORE_PHOTOS) ffhq128_test $(LARGE)/photos --last 250
 	$(BIN)/python recipes/scores/sheet.py faces256 $(DATA)/omi512_test.zip docs/results/photos.jpg
 
+faces256-study: $(LARGE)/plain.safetensors
+	$(BIN)/latentia study studies/manipulation-faces256.toml --data $(DATA) --out runs/studies
+
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 	$(BIN)/python studies/figure1_gamma.py runs/studies/figure1-gamma.png
-	for study in $(filter-out %.base.toml %-fashion.toml %/defaults.toml,$(wildcard studies/*.toml)); do \
+	for study in $(filter-out %.base.toml %-fashion.toml %-faces256.toml %/defaults.toml,$(wildcard studies/*.toml)); do \
 		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \
 	done
 	$(BIN)/latentia study studies/comparison-fashion.toml --data runs/data --out runs/studies

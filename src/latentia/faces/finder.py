@@ -26,6 +26,7 @@ class FaceFinder:
 
     def __init__(self) -> None:
         self._detector = FaceDetector(confidence_threshold=_PLAUSIBLE).eval()
+        self._detector.to(memory_format=torch.channels_last)
 
     def __call__(self, image: Image.Image) -> list[Frame]:
         """FFHQ's square for each face, from left to right."""
