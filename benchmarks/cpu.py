@@ -18,7 +18,7 @@ from timing import compare, seconds
 
 import latentia
 from latentia import Code
-from latentia.networks.fast.packing import plain_path
+from latentia.networks.fast.packing import lower_precision, plain_path
 
 
 def plainly(work):
@@ -52,6 +52,7 @@ def synthesis():
     print(f"  error: {error(decode(), plainly(decode)()):.1e}")
     compare(
         {
+            "for a picture": lower_precision()(decode),
             "fast": decode,
             "plain": plainly(decode),
             "convolutions alone": convolutions(generator, torch.contiguous_format),
@@ -71,7 +72,14 @@ def e4e():
 
     print(f"e4e, encode and decode: the first takes {seconds(both):.2f} s")
     print(f"  error: {error(both(), plainly(both)()):.1e}")
-    compare({"fast": both, "plain": plainly(both)})
+    quick = latentia.accelerate(published("e4e"))
+    compare(
+        {
+            "accelerated": lambda: quick.decode(quick.encode(image)),
+            "fast": both,
+            "plain": plainly(both),
+        }
+    )
     print("e4e, encode")
     compare({"fast": encode, "plain": plainly(encode)})
 

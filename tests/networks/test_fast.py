@@ -13,7 +13,7 @@ from latentia.core.devices import has_fast_bfloat16
 from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.families.stylegan2.synthesis import Synthesis
 from latentia.networks.fast import packing, tiles
-from latentia.networks.fast.conv import Conv3
+from latentia.networks.fast.conv import Conv3, Doubling
 from latentia.networks.fast.packing import plain_path
 from latentia.networks.fast.winograd import Winograd, padded_width
 
@@ -221,3 +221,45 @@ def test_the_plain_path_takes_over_from_absent_or_changed_operators(other):
 def test_bfloat16_is_not_chosen_where_torch_cannot_say(monkeypatch):
     monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
     assert has_fast_bfloat16(torch.device("cpu")) is False
+
+
+def decibels(made, wanted):
+    """As if the picture had a photo's contrast: a deviation of a quarter of its range."""
+    return 10 * torch.log10(16 * wanted.var() / (made - wanted).square().mean())
+
+
+@pytest.fixture
+def any_processor(monkeypatch):
+    """oneDNN also computes in bfloat16 with plain AVX-512, though slowly."""
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("no bfloat16 on this processor")
+    monkeypatch.setattr(packing, "has_fast_bfloat16", lambda _: True)
+
+
+def test_lower_precision_stays_within_50_decibels_and_ends(synthesis, any_processor):
+    latent = torch.randn(2, 14, 8)
+    exact = synthesis(latent)
+    with packing.lower_precision():
+        made, partial = synthesis(latent), synthesis.until(latent, 9)
+        finished = synthesis.finish(partial)
+    assert {made.dtype, partial.features.dtype} == {torch.float32}
+    assert 50 < decibels(made, exact) < 80 and decibels(finished, exact) > 50
+    assert synthesis(latent).equal(exact)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_an_encoders_layer_is_lowered_too(stride, any_processor):
+    torch.manual_seed(0)
+    layer, x = frozen(Conv3(128, 160, stride, bias=True)), torch.randn(1, 128, 64, 64)
+    with packing.lower_precision():
+        made = layer(x)
+    assert 50 < decibels(made, F.conv2d(x, layer.weight, layer.bias, stride, 1)) < 80
+
+
+@pytest.mark.parametrize("channels", [1, 3, 8])
+def test_doubling_is_the_transposed_convolution(channels):
+    torch.manual_seed(0)
+    layer, x = Doubling(6, channels), torch.randn(2, 6, 5, 7, requires_grad=True)
+    inputs = x, layer.weight, layer.bias
+    wanted = derivatives(F.conv_transpose2d(*inputs, 2, 1), *inputs)
+    assert all(map(close, derivatives(layer(x), *inputs), wanted))

@@ -14,12 +14,7 @@ from latentia.core.edits import Edits
 from latentia.core.errors import LatentiaError
 from latentia.core.processes import in_turns
 from latentia.core.reporter import Reporter
-from latentia.io.images.tensors import to_image
-
-
-@torch.no_grad()
-def render(model: Decoder, code: Code) -> Image.Image:
-    return to_image(model.decode(code.to(model.device))[0])
+from latentia.io.images.tensors import render, render_all
 
 
 @torch.no_grad()
@@ -63,9 +58,7 @@ def decoded(
     step = 1 if model.any_size else model.batch_size
     parts = [code[n : n + step] for code in batches for n in range(0, len(code), step)]
     for code in reporter.track(parts, "Decoding", len(parts)):
-        with torch.no_grad():
-            images = model.decode((code.moved(offset) if by else code).to(model.device))
-        yield from map(to_image, images)
+        yield from render_all(model, code.moved(offset) if by else code)
 
 
 def sampled(

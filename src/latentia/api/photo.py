@@ -21,7 +21,7 @@ from latentia.io.images.alignment import Frame, clip_box
 from latentia.io.images.metadata import Provenance
 from latentia.io.images.read import Photo, read_photo
 from latentia.io.images.sources import Source
-from latentia.io.images.tensors import to_image, to_tensor
+from latentia.io.images.tensors import render, to_tensor
 from latentia.io.images.write import save_photo
 
 PREVIEW_SIDE = 512
@@ -160,10 +160,9 @@ class PhotoEdit:
         """The face and its surroundings in sRGB, with this share of its edit."""
         offset = share * self._offsets.get(face, torch.zeros(()))
         if self._whole:
-            code = self.model.encode(to_tensor(self.original().image)[None])
-            return to_image(self.model.decode(code)[0])
+            return render(self.model, self.model.encode(to_tensor(self.original().image)[None]))
         if self.redraws:
-            return to_image(self.model.decode(self._picture.central.moved(offset))[0])
+            return render(self.model, self._picture.central.moved(offset))
         if self.aligns:
             return self.photo.to_srgb(self._face(face).edited(offset, *self._surroundings(face)))
         return self.photo.to_srgb(self._picture.edited(offset, self._small))

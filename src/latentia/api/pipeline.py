@@ -92,7 +92,7 @@ class Pipeline:
             directions: Files of directions to add to its own.
             refine: Optimise each code for so many steps. A generator without an encoder takes 10.
             tune: Then fit a StyleGAN2 to each picture for so many steps (pivotal tuning); try 100.
-            fast: Compile, and use bfloat16: for many images of one size on a GPU.
+            fast: Use bfloat16, and compile where it pays: for many images.
             progress: Whether to show bars.
         """
         if isinstance(model, Pipeline):

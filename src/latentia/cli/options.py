@@ -33,7 +33,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, mps…")]
 Face = Annotated[str, Option(help="largest, all, or a number from 1 at the left.")]
 Fast = Annotated[
-    bool, Option("--fast", help="Compile, and use bfloat16: for many images of one size on a GPU.")
+    bool, Option("--fast", help="Use bfloat16, and compile where it pays: for many images.")
 ]
 Edits = Annotated[
     list[str] | None,

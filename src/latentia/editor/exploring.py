@@ -15,6 +15,7 @@ from latentia.editor.editing import SWEEP_FRAMES, Strength
 from latentia.editor.photos import Photos
 from latentia.editor.state import EditorState
 from latentia.editor.web import Query, route, saved, sweep_files
+from latentia.io.images.tensors import render
 
 _SAMPLES, _COMPONENT_FRAMES = 8, 7
 
@@ -49,7 +50,7 @@ class Exploring:
 
     def samples(self, query: Explore) -> object:
         codes = explore.sample_codes(self.model, query.seed, _SAMPLES, query.variety)
-        images = [explore.render(self.model, code) for code in codes]
+        images = [render(self.model, code) for code in codes]
         return _png(sheet([images[: _SAMPLES // 2], images[_SAMPLES // 2 :]]), "generated")
 
     def first(self, query: Explore) -> object:
@@ -91,7 +92,7 @@ class Exploring:
         return self._stand_ins(query.seed)[end]
 
     def _drawn(self, query: Explore, code: Code) -> Response:
-        return _png(explore.render(self.model, code), _origin(query))
+        return _png(render(self.model, code), _origin(query))
 
 
 def _origin(query: Explore) -> Origin:

@@ -17,7 +17,7 @@ from latentia.faces.paste import Change, paste
 from latentia.faces.restraint import sparing, toned, toning
 from latentia.io.images.alignment import Frame
 from latentia.io.images.read import Photo
-from latentia.io.images.tensors import to_image, to_tensor
+from latentia.io.images.tensors import render, to_tensor
 
 
 def along_directions(offset: Tensor, directions: Mapping[str, Tensor]) -> list[Tensor]:
@@ -101,6 +101,5 @@ class FaceEdit:
     def _before(self) -> Tensor:
         return self._render(self.code)
 
-    @torch.no_grad()
     def _render(self, code: Code) -> Tensor:
-        return to_tensor(self.photo.from_srgb(to_image(self.model.decode(code)[0])))
+        return to_tensor(self.photo.from_srgb(render(self.model, code)))

@@ -18,7 +18,7 @@ from latentia.faces.paste import Change, paste
 from latentia.faces.window import Window
 from latentia.io.images.alignment import Frame
 from latentia.io.images.read import Photo
-from latentia.io.images.tensors import to_image, to_tensor
+from latentia.io.images.tensors import render, to_tensor
 from latentia.networks.filters import blur, luma, ramp, resized
 from latentia.networks.motion import estimate_flow
 
@@ -85,9 +85,8 @@ class PictureEdit:
     def _encode(self, image: Image.Image) -> Code:
         return self.model.encode(to_tensor(image)[None])
 
-    @torch.no_grad()
     def _render(self, code: Code) -> Tensor:
-        return to_tensor(self.photo.from_srgb(to_image(self.model.decode(code)[0])))
+        return to_tensor(self.photo.from_srgb(render(self.model, code)))
 
 
 def _widened(offset: Tensor, shape: torch.Size) -> Tensor:

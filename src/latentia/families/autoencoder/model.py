@@ -41,7 +41,8 @@ class Autoencoder(Codec):
         return images.contiguous(memory_format=torch.channels_last)
 
     def outward(self, made: Tensor) -> Tensor:
-        made = made[..., : self.size, : self.size]
+        if self._margin:
+            made = made[..., : self.size, : self.size]
         return made.repeat(1, 3, 1, 1) if self.config.grey else made
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Generic, TypeVar
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import Adam
 
@@ -50,7 +49,8 @@ class ReconstructionRecipe(Recipe, Generic[Model]):
 
     def _image_terms(self, made: Tensor, images: Tensor) -> Terms:
         weights = self.run.losses
-        terms = {"pixel": weights.pixel * F.mse_loss(made.float(), images)}
+        # `F.mse_loss` would give a gradient whose channels are not last.
+        terms = {"pixel": weights.pixel * (made - images).square().mean()}
         if self.perceptual:
             pair = (resize(x, max(x.shape[-1], 16)) for x in (made, images))
             terms["perceptual"] = weights.perceptual * self.perceptual.distance(*pair).mean()

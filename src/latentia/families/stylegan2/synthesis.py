@@ -12,8 +12,15 @@ from torch import Tensor, nn
 from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.networks.fast.conv import convolve
 from latentia.networks.fast.gradients import rectified
-from latentia.networks.fast.packing import applies, prepared
-from latentia.networks.fast.strips import Strips, StyledStrips, doubled, joined, tapped
+from latentia.networks.fast.packing import applies, is_lowered, prepared
+from latentia.networks.fast.strips import (
+    LoweredStrips,
+    Strips,
+    StyledStrips,
+    doubled,
+    joined,
+    tapped,
+)
 from latentia.networks.layers import GAIN, EqualisedLinear, blur, limit, upsample
 
 
@@ -68,6 +75,8 @@ class StyledLayer(nn.Module):
             self.register_buffer("noise", torch.randn(self.side, self.side))
         self.doubles = index % 2 == 1
         self.clamp = config.clamp
+        # From bfloat16. Small layers cost little, and Winograd's convolution beats it on wide ones.
+        self._gains = self.side >= 64 and (self.doubles or outputs < 256)
 
     def forward(self, x: Tensor, w: Tensor, fresh_noise: bool, offsets: Offsets) -> Tensor:
         weight = self.weight + offsets[self] if self in offsets else self.weight
@@ -89,14 +98,13 @@ class StyledLayer(nn.Module):
 
     def stream(self, strips: Strips, w: Tensor) -> Strips:
         """`forward` for one image, on the fast path."""
+        kind = LoweredStrips if self._gains and is_lowered() else StyledStrips
 
-        def prepare() -> StyledStrips:
-            return StyledStrips(
-                self.weight / math.sqrt(self.weight[0].numel()), self.side, self.doubles
-            )
+        def prepare() -> StyledStrips | LoweredStrips:
+            return kind(self.weight / math.sqrt(self.weight[0].numel()), self.side, self.doubles)
 
         noise = None if self.noise_strength is None else self.noise * self.noise_strength
-        layer = prepared(self, self.weight, prepare)
+        layer = prepared(self, self.weight, prepare, kind)
         return layer(strips, self.affine(w), self.bias, noise, self.clamp)
 
 

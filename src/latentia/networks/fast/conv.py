@@ -9,13 +9,13 @@ from torch import Tensor, nn
 
 from latentia.networks.fast import tiles
 from latentia.networks.fast.gradients import linear_map
-from latentia.networks.fast.packing import Packed, applies, is_eager, prepared
+from latentia.networks.fast.packing import Packed, applies, is_eager, is_lowered, prepared
 from latentia.networks.fast.winograd import TILE, padded_width, winograd
 
 # Narrower layers gain more from working on a whole batch at once.
 _FEWEST_WEIGHTS = 9 * 64 * 64
 _FEWEST_PRODUCTS, _FEW_PLACES = 2**27, 16
-_ROWS, _FEWEST_TILES = 32, 32
+_ROWS, _FEWEST_TILES, _FEW_CHANNELS = 32, 32, 4
 # With AVX-512, AMD's matrix products are too slow beside its convolutions.
 _TILES_TESTED = torch.backends.cpu.get_cpu_capability() == "AVX2"
 Network = TypeVar("Network", bound=nn.Module)
@@ -71,7 +71,13 @@ class Doubling(nn.ConvTranspose2d):
         super().__init__(inputs, outputs, 4, 2, 1, bias=bias)
 
     def forward(self, x: Tensor, output_size: list[int] | None = None) -> Tensor:
-        return convolve(x, self.weight, self.bias, 2, 1, transposed=True)
+        if self.out_channels > _FEW_CHANNELS or not x.is_cpu:
+            return convolve(x, self.weight, self.bias, 2, 1, transposed=True)
+        # So few channels leave the processor's vectors empty. The four phases fill them better.
+        phases = self.weight.unflatten(3, (2, 2)).unflatten(2, (2, 2)).flip(2, 4)
+        kernel = phases.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
+        bias = None if self.bias is None else self.bias.repeat_interleave(4)
+        return F.pixel_shuffle(F.conv2d(x, kernel, bias, padding=1), 2)[..., 1:-1, 1:-1]
 
 
 def with_fast_convolutions(network: Network) -> Network:
@@ -100,16 +106,18 @@ class Conv3(Conv):
             return made.unflatten(1, (height, width)).permute(0, 3, 1, 2)
         if not len(x) or height * width * weight.numel() < _FEWEST_PRODUCTS:
             return super().forward(x)
-        run = prepared(
-            self, weight, lambda: _plan(weight, x.shape[2], x.shape[3], stride), x.shape[2:]
-        )
+        form = x.shape[2], x.shape[3], stride, is_lowered()
+        run = prepared(self, weight, lambda: _plan(weight, *form), form)
         maps = [run(image, self.bias) for image in x.permute(0, 2, 3, 1)]
         return (torch.stack(maps) if maps[1:] else maps[0][None]).permute(0, 3, 1, 2)
 
 
 def _plan(
-    weight: Tensor, height: int, width: int, stride: int
+    weight: Tensor, height: int, width: int, stride: int, lowered: bool
 ) -> Callable[[Tensor, Tensor | None], Tensor]:
+    if lowered:
+        packed = Packed(weight.bfloat16(), (height, width), (1, 1), stride)
+        return lambda x, bias: packed(x.bfloat16(), bias).float()
     rows = min(height, _ROWS)
     convolve = winograd(weight, rows, width) if stride == 1 and not height % rows else None
     if convolve is None:

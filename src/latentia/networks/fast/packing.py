@@ -11,25 +11,47 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from latentia.core.devices import has_fast_bfloat16
+
 T = TypeVar("T")
 Pair = tuple[int, int]
 _SUPPORTED = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
     "AVX2",
     "AVX512",
 )
-_plain = ContextVar("plain", default=False)
+_plain, _lower = ContextVar("plain", default=False), ContextVar("lower", default=False)
 # Beside the modules rather than in them, so that copies and checkpoints hold none of it.
 _prepared: WeakKeyDictionary[nn.Module, tuple[Any, Tensor, Any]] = WeakKeyDictionary()
 
 
 @contextmanager
-def plain_path() -> Iterator[None]:
-    """Compute layer by layer, and prepare no weights."""
-    token = _plain.set(True)
+def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
+    token = switch.set(True)
     try:
         yield
     finally:
-        _plain.reset(token)
+        switch.reset(token)
+
+
+@contextmanager
+def plain_path() -> Iterator[None]:
+    """Compute layer by layer, and prepare no weights."""
+    with _switched_on(_plain):
+        yield
+
+
+@contextmanager
+def lower_precision() -> Iterator[None]:
+    """Within it, the large layers of frozen StyleGAN2s and their encoders compute in bfloat16.
+
+    That is only on a CPU that does so natively. Results stay float32.
+    """
+    with _switched_on(_lower):
+        yield
+
+
+def is_lowered() -> bool:
+    return _lower.get() and has_fast_bfloat16(torch.device("cpu"))
 
 
 def is_eager(tensors: Iterable[Tensor]) -> bool:

@@ -4,40 +4,62 @@ At 1024 px a whole map has 134 MB. Strips stay in the processor's cache from the
 last, and their memory is used again.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from latentia.networks.fast.gradients import SLOPE
 from latentia.networks.fast.packing import Packed
 from latentia.networks.fast.winograd import padded_width, winograd
-from latentia.networks.layers import blur_filter
+from latentia.networks.layers import GAIN, blur_filter
 
 # A strip, and the positive factor for each channel that it has yet to be multiplied by.
 Strips = Iterator[tuple[Tensor, Tensor]]
+_Convolve = Callable[[Tensor, Tensor], Tensor]
 _STRIP_VALUES, _FEWEST_ROWS = 1 << 19, 16
 
 
-def windows(strips: Strips, style: Tensor, rows: int, width: int, left: int) -> Iterator[Tensor]:
+def windows(
+    strips: Strips, style: Tensor | None, rows: int, width: int, left: int = 0
+) -> Iterator[Tensor]:
     """The styled map, `rows` at a time with one more above and below, and zeros around it.
 
-    Each window is overwritten by the next. The map starts at its column `left`.
+    Each window is overwritten by the next. The map starts at its column `left`. Without a style,
+    it is in bfloat16 and still lacks its factor.
     """
-    window, filled = style.new_zeros(rows + 2, width, len(style)), 1
-    for strip, factor in strips:
-        factor = factor * style
+    first, filled = next(strips), 1
+    window = (first[1].bfloat16() if style is None else style).new_zeros(
+        rows + 2, width, len(first[1])
+    )
+    for strip, factor in chain([first], strips):
         while len(strip):
             part, strip = strip[: rows + 2 - filled], strip[rows + 2 - filled :]
             place = window[filled : filled + len(part), left : left + part.shape[1]]
-            torch.mul(part, factor, out=place)
+            place.copy_(part) if style is None else torch.mul(part, factor * style, out=place)
             filled += len(part)
             if filled == len(window):
                 yield window
                 window[:2], filled = window[-2:], 2
     window[-1] = 0
     yield window
+
+
+def _rows(side: int, outputs: int, doubles: bool) -> int:
+    """Those of a strip: a power of two, as the side is."""
+    fitting = 1 << (_STRIP_VALUES // (side * outputs) or 1).bit_length() - 1
+    return min(side, max(_FEWEST_ROWS << doubles, fitting))
+
+
+def _direct(weight: Tensor, rows: int, side: int, doubles: bool) -> _Convolve:
+    if not doubles:
+        return Packed(weight, (rows + 2, side), (0, 1))
+    double = Packed(weight, (rows // 2 + 2, side // 2), (1, 0), stride=2, transposed=True)
+    blur = blur_filter(weight.transpose(0, 1), gain=4)
+    smooth = Packed(blur, (rows + 3, side + 1), (0, 1), groups=len(weight))
+    return lambda window, bias: smooth(double(window), bias)
 
 
 class StyledStrips:
@@ -48,39 +70,53 @@ class StyledStrips:
     """
 
     def __init__(self, weight: Tensor, side: int, doubles: bool) -> None:
-        outputs = len(weight)
-        fitting = 1 << (_STRIP_VALUES // (side * outputs) or 1).bit_length() - 1
         self.energy = weight.square().sum((2, 3))
-        # A power of two, as the side is.
-        self.rows = min(side, max(_FEWEST_ROWS << doubles, fitting))
-        self._convolve: Callable[[Tensor, Tensor], Tensor]
-        if doubles:
-            size = self.rows // 2 + 2, side // 2
-            double = Packed(weight, size, (1, 0), stride=2, transposed=True)
-            blur = blur_filter(weight.transpose(0, 1), gain=4)
-            smooth = Packed(blur, (self.rows + 3, side + 1), (0, 1), groups=outputs)
-            self._convolve = lambda window, bias: smooth(double(window), bias)
-            self._window = self.rows // 2, side // 2, 0
-        elif fewer := winograd(weight, self.rows, side):
-            self._convolve, self._window = fewer, (self.rows, padded_width(side), 1)
-        else:
-            self._convolve = Packed(weight, (self.rows + 2, side), (0, 1))
-            self._window = self.rows, side, 0
+        self.rows = rows = _rows(side, len(weight), doubles)
+        fewer = None if doubles else winograd(weight, rows, side)
+        self._convolve: _Convolve = fewer or _direct(weight, rows, side, doubles)
+        self._window = (
+            (rows, padded_width(side), 1) if fewer else (rows >> doubles, side >> doubles, 0)
+        )
 
     def __call__(
         self, strips: Strips, style: Tensor, bias: Tensor, noise: Tensor | None, clamp: float | None
     ) -> Strips:
         # Demodulation commutes with the activation, so it waits for the next layer's style.
         spread = ((self.energy * style.square()).sum(1) + 1e-8).sqrt()
-        factor, bias = math.sqrt(2) / spread, bias * spread
+        factor, bias = GAIN / spread, bias * spread
         for index, window in enumerate(windows(strips, style, *self._window)):
             x = self._convolve(window, bias)
             if noise is not None:
                 x.addcmul_(noise[index * self.rows : (index + 1) * self.rows, :, None], spread)
-            F.leaky_relu_(x, 0.2)
+            F.leaky_relu_(x, SLOPE)
             if clamp is not None:
                 x.clamp_(-clamp / factor, clamp / factor)
             yield x, factor
+
+
+class LoweredStrips:
+    """`StyledStrips` in bfloat16. Each pass over a map rounds it, so the kernel is styled."""
+
+    def __init__(self, weight: Tensor, side: int, doubles: bool) -> None:
+        self.weight, self.side, self.doubles = weight, side, doubles
+        self.energy = weight.square().sum((2, 3))
+        self.rows = _rows(side, len(weight), doubles)
+
+    def __call__(
+        self, strips: Strips, style: Tensor, bias: Tensor, noise: Tensor | None, clamp: float | None
+    ) -> Strips:
+        first, rows, side = next(strips), self.rows, self.side
+        gains = GAIN * ((self.energy * style.square()).sum(1) + 1e-8).rsqrt()
+        kernel = (self.weight * torch.outer(gains, style * first[1])[..., None, None]).bfloat16()
+        convolve = _direct(kernel, rows, side, self.doubles)
+        padded = windows(chain([first], strips), None, rows >> self.doubles, side >> self.doubles)
+        bias, ones = (GAIN * bias).bfloat16(), torch.ones_like(gains)
+        for index, window in enumerate(padded):
+            x = convolve(window, bias)
+            if noise is not None:
+                x += (GAIN * noise[index * rows : (index + 1) * rows, :, None]).bfloat16()
+            F.leaky_relu_(x, SLOPE)
+            yield x if clamp is None else x.clamp_(-clamp, clamp), ones
 
 
 def tapped(strips: Strips, weight: Tensor, out: list[Tensor]) -> Strips:
@@ -88,7 +124,7 @@ def tapped(strips: Strips, weight: Tensor, out: list[Tensor]) -> Strips:
     project = None
     for strip, factor in strips:
         project = project or Packed(
-            (weight * factor)[..., None, None], (len(strip), strip.shape[1])
+            (weight * factor).to(strip)[..., None, None], (len(strip), strip.shape[1])
         )
         out.append(project(strip))
         yield strip, factor
@@ -102,4 +138,4 @@ def doubled(image: Tensor) -> Tensor:
 
 def joined(strips: Iterable[Tensor]) -> Tensor:
     """As a batch of one, (1, C, H, W)."""
-    return torch.cat(list(strips)).permute(2, 0, 1)[None]
+    return torch.cat(list(strips)).permute(2, 0, 1)[None].float()
