@@ -74,6 +74,9 @@ def evaluate(
         own = {"refine": model.refine or 0, "tune": model.tune or 0}
         asked = {"device": str(model.model.device), **own} | asked
         model = model.model
+    if statistics:
+        # The file then suits every machine.
+        asked = {"exact": True} | asked
     if against is not None:
         asked["parts"] = ["generation"]
     chosen = checked(EvaluationConfig, asked)

@@ -61,6 +61,9 @@ def evaluate(
     statistics: Annotated[
         Path | None, Option(help="Keep the real images' statistics in this file.")
     ] = None,
+    exact: Annotated[
+        bool, Option("--exact", help="Score in float32 on a CPU that has bfloat16. It is slower.")
+    ] = False,
     dino_size: Annotated[int | None, Option(help="The side that DINOv2 reads.")] = None,
     lpips_file: Annotated[str | None, Option(help="A copy of timm/vgg16.tv_in1k.")] = None,
     dino_folder: Annotated[str | None, Option(help="A copy of facebook/dinov2-small.")] = None,
@@ -83,7 +86,7 @@ def evaluate(
     given: dict[str, Any] = dict(against=against or None, train=train, edits=by, mask=hidden)
     given |= dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))
     given |= dict(aligned=aligned, samples=samples, seed=seed, prior=prior)
-    given |= dict(refine=refine, tune=tune)
+    given |= dict(refine=refine, tune=tune, exact=exact or None)
     given |= dict(limit=limit, size=size, statistics=statistics, config=config, device=device)
     given |= dict(dino_size=dino_size, dino_folder=dino_folder, lpips_file=lpips_file)
     given |= dict(inception=inception, inception_file=inception_file, arcface_file=arcface_file)

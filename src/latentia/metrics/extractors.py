@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from latentia.core.codec import images_per_batch
-from latentia.core.devices import pick_device
+from latentia.core.devices import has_fast_bfloat16, pick_device
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.metrics.config import EvaluationConfig
 from latentia.metrics.distances import NEIGHBOURS, frechet
@@ -33,10 +33,11 @@ FEWEST = 2 * (NEIGHBOURS + 1)
 # For each network, a batch's vectors and any logits.
 Extracted = dict[str, tuple[Tensor, Tensor | None]]
 _INCEPTIONS = {"tensorflow": Inception, "torchvision": TorchvisionInception}
+_OWN_INCEPTION = "inception", "torchvision"
 _NETWORKS: dict[str, Callable[[EvaluationConfig], Any]] = {
     "vgg": lambda given: Lpips(given.lpips_file, "--lpips-file"),
     "arcface": lambda given: ArcFace.read(given.arcface_file),
-    "dino": lambda given: Dino(given.dino_folder, given.dino_size, given.dino_precision),
+    "dino": lambda given: Dino(given.dino_folder, given.dino_size),
     "inception": lambda given: _INCEPTIONS[given.inception](given.inception_file),
 }
 
@@ -69,11 +70,21 @@ class FeatureExtractors:
         self._networks: dict[str | None, Any] = {}
         for key in dict.fromkeys(x.network for x in self.asked.values() if x.network):
             try:
-                self._networks[key] = _NETWORKS[key](settings).to(self.device)
+                network = _NETWORKS[key](settings)
+                self._networks[key] = network.to(self.device, self._precision(key))
             except Unavailable as error:
                 if settings.metrics:
                     raise
                 self.give_up([k for k, x in self.asked.items() if x.network == key], str(error))
+
+    def _precision(self, network: str) -> torch.dtype:
+        """The standard Inception and ArcFace stay as they were for the published figures."""
+        given, device = self.settings, self.device
+        if network == "dino" and given.dino_precision:
+            return getattr(torch, given.dino_precision)
+        free = network in ("vgg", "dino") or (network, given.inception) == _OWN_INCEPTION
+        lowered = free and not given.exact and device.type == "cpu" and has_fast_bfloat16(device)
+        return torch.bfloat16 if lowered else torch.float32
 
     def metrics(self, compares: Compares) -> dict[str, Metric]:
         """Those that can be had."""
@@ -139,6 +150,8 @@ class FeatureExtractors:
         for name, metric in self.metrics(compares).items():
             own = metric.method if isinstance(metric.method, str) else metric.method(side)
             reader = self.set_networks.get(metric.network) if compares == "sets" else None
+            if metric.network == "vgg" and self._precision("vgg") == torch.bfloat16:
+                own += ", in bfloat16"
             known = filter(None, (reader.describe(side) if reader else "", own))
             methods[name] = "; ".join(known) or f"as {metric.compute.__module__} defines it"
         return methods

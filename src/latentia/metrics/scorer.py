@@ -18,7 +18,7 @@ class Scorer:
     """Loads the networks of `metrics` once. Other keywords are settings, such as `dino_size`."""
 
     def __init__(self, *metrics: str, **settings: object) -> None:
-        config = checked(EvaluationConfig, {"metrics": metrics or None, **settings})
+        config = checked(EvaluationConfig, {"metrics": metrics or None, "exact": True} | settings)
         self._extractors = FeatureExtractors(config)
 
     def pairs(self, made: Tensor, real: Tensor, *, pixels: Range) -> dict[str, Tensor]:

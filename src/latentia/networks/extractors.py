@@ -26,6 +26,10 @@ class Extractor(nn.Module, ABC):
 
     width: int
 
+    @property
+    def precision(self) -> str:
+        return str(next(self.parameters()).dtype).removeprefix("torch.")
+
     @abstractmethod
     def describe(self, side: int) -> str:
         """The network and all that is done to a picture of this side on its way in."""
@@ -41,11 +45,7 @@ class Dino(Extractor):
     width = 384
 
     def __init__(
-        self,
-        folder: str | None = None,
-        side: int | None = None,
-        precision: str = "float32",
-        option: str = "--dino-folder",
+        self, folder: str | None = None, side: int | None = None, option: str = "--dino-folder"
     ) -> None:
         super().__init__()
         with needs_extra("scores"):
@@ -67,8 +67,7 @@ class Dino(Extractor):
         if not (path / "config.json").is_file():
             raise LatentiaError(f"{path} holds no config.json. Fetch that of {DINO} too.")
         logging.disable_progress_bar()
-        self.side, self.precision = side, precision
-        self.network = Dinov2Model.from_pretrained(path).to(getattr(torch, precision))
+        self.side, self.network = side, Dinov2Model.from_pretrained(path)
         self.requires_grad_(False).eval()
 
     def _reads(self, side: int) -> int:
@@ -99,7 +98,7 @@ class Classifier(Extractor):
 
     def logits(self, features: Tensor) -> Tensor:
         """Without the last layer's bias, as in the original Inception Score."""
-        return features @ self.network.get_parameter("fc.weight").T
+        return features @ self.network.get_parameter("fc.weight").T.float()
 
 
 class Inception(Classifier):
@@ -147,12 +146,17 @@ class TorchvisionInception(Classifier):
         self.network = network.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def describe(self, side: int) -> str:
-        return f"{TORCHVISION}, not the TensorFlow weights; 8-bit pictures, bilinear to 299 px"
+        lowered = " in bfloat16" * (self.precision == "bfloat16")
+        return (
+            f"{TORCHVISION}{lowered}, not the TensorFlow weights; "
+            "8-bit pictures, bilinear to 299 px"
+        )
 
     def forward(self, images: Tensor) -> Tensor:
-        *body, _dropout, _classes = self.network.children()
+        *body, _pool, _dropout, classes = self.network.children()
         found = []
         for part in (_levels(images) / 127.5 - 1).split(4):
             part = F.interpolate(part, 299, mode="bilinear", antialias=part.shape[-1] > 299)
-            found.append(nn.Sequential(*body)(part.contiguous(memory_format=torch.channels_last)))
-        return torch.cat(found).flatten(1)
+            part = part.to(next(classes.parameters()), memory_format=torch.channels_last)
+            found.append(nn.Sequential(*body)(part).float().mean((2, 3)))
+        return torch.cat(found)

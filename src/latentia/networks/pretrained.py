@@ -66,7 +66,7 @@ class Perceptual(nn.Module, ABC):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Feature maps, each of unit length over its channels."""
-        x = imagenet_scale(images)
+        x = imagenet_scale(images).to(next(self.parameters()).dtype)
         maps = []
         for stage in self.stages:
             x = stage(x)
