@@ -148,7 +148,7 @@ faces256-study: $(LARGE)/plain.safetensors
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 	$(BIN)/python studies/figure1_gamma.py runs/studies/figure1-gamma.png
-	for study in $(filter-out %.base.toml %-fashion.toml %-faces256.toml %/defaults.toml,$(wildcard studies/*.toml)); do \
+	for study in $(filter-out %.base.toml %-fashion.toml %-faces256.toml %-celeba.toml %/defaults.toml,$(wildcard studies/*.toml)); do \
 		$(BIN)/latentia study $$study --data $(DATA) --out runs/studies || exit; \
 	done
 	$(BIN)/latentia study studies/comparison-fashion.toml --data runs/data --out runs/studies
@@ -161,6 +161,7 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/cpu.py
 	THP_MEM_ALLOC_ENABLE=1 $(BIN)/python benchmarks/gradients.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
+	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/editor.py
 	$(BIN)/python benchmarks/shoot.py
 

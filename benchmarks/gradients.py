@@ -1,4 +1,4 @@
-"""Refinement at 1024 px, and training steps against the plain path.
+"""Refinement at 1024 px, training steps against the plain path, and `evaluate`.
 
 python benchmarks/gradients.py IMAGES
 """
@@ -38,16 +38,29 @@ def refinement():
 
 
 def training(images, kind, settings, base=None):
-    run = plan_run(kind, settings | {"precision": "float32"}, base and base.config)
-    data = ImageSet(images, run.image_shape(base and base.config)[0], print)
-    trainer = Trainer(new_recipe(run, base), data, run)
+    def stepping(precision):
+        run = plan_run(kind, settings | {"precision": precision}, base and base.config)
+        data = ImageSet(images, run.image_shape(base and base.config)[0], print)
+        trainer = Trainer(new_recipe(run, base), data, run)
 
-    def step():
-        trainer.step = STEP
-        trainer.advance()
+        def step():
+            trainer.step = STEP
+            trainer.advance()
+
+        return step
 
     print(f"A step of {kind} {settings}")
-    compare({"fast": step, "plain": plain_path()(step)}, rounds=3, warm_up=1)
+    exact = stepping("float32")
+    jobs = {"default": stepping("auto"), "float32": exact, "plain": plain_path()(exact)}
+    compare(jobs, rounds=3, warm_up=1)
+
+
+def evaluation(file):
+    def scoring(exact):
+        return lambda: latentia.evaluate("faces64", file, limit=50, exact=exact, progress=False)
+
+    print("`evaluate` of 50 faces")
+    compare({"default": scoring(False), "exact": scoring(True)}, rounds=1, warm_up=0)
 
 
 if __name__ == "__main__":
@@ -57,3 +70,4 @@ if __name__ == "__main__":
     training(images, "stylegan2", {"preset": "quick"})
     training(images, "encoder", {"preset": "quick"}, latentia.load("faces64"))
     training(images, "stylegan2", {"preset": "ada", "size": 64, "batch_size": 4})
+    evaluation(sys.argv[1])

@@ -15,7 +15,7 @@ from torch_fidelity.metric_isc import isc_features_to_metric
 from torchmetrics.image.kid import poly_mmd
 
 from latentia import LatentiaError, Scorer
-from latentia.metrics import distances, features, pixels
+from latentia.metrics import distances, extractors, features, pixels
 from latentia.studies.intervals import paired_difference
 
 
@@ -76,6 +76,16 @@ def test_lpips_is_the_reference_packages(scorer):
     made, real = pair(64)
     ours = scorer.pairs(made, real, pixels="-1..1")["lpips"]
     assert ours.min() > 0.1 and torch.allclose(ours, peer(made, real).flatten(), atol=1e-4, rtol=0)
+
+
+def test_bfloat16_gives_nearly_the_same_scores_and_says_so(scorer, monkeypatch):
+    monkeypatch.setattr(extractors, "has_fast_bfloat16", lambda _: True)
+    both, images = (scorer, Scorer("lpips", "frechet", dino_size=28, exact=False)), pair(16, 8)
+    exact, lowered = (x.pairs(*images, pixels="-1..1")["lpips"] for x in both)
+    assert lowered.allclose(exact, rtol=0.02) and not lowered.equal(exact)
+    exact, lowered = (x.sets(*images, pixels="-1..1") for x in both)
+    assert lowered["frechet"] == pytest.approx(exact["frechet"], rel=0.05)
+    assert "bfloat16" in lowered["methods"]["frechet"] and "bfloat16" not in str(exact)
 
 
 def test_declared_ranges_agree_and_wrong_ones_are_refused(scorer):

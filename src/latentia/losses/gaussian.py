@@ -17,10 +17,12 @@ from torch import Tensor, nn
 from latentia.losses.batch import as_rows, with_other_processes
 
 # The weights suit a mean squared error on pixels in [-1, 1].
-_CROWDING, _RADII = 0.003, 0.0002
-# Whitening stops at these multiples of a typical axis's variance. Crowding shows on the leading
-# axes, and outliers on all of them.
-_LEADING, _ALL = 20.0, 0.1
+_CROWDING, _RADII, _TAILS = 0.001, 0.0015, 0.0015
+# Whitening stops at these multiples of a typical axis's variance. They part the leading, the middle
+# and the trailing axes.
+_RIDGES = 10.0, 1.0, 0.1
+# Crowding mostly spares the leading axes, whose tails it would make too light.
+_SPARED = 0.8
 _AXES_PER_BANDWIDTH = 12
 # Fewer axes count as this many. A narrower kernel would reward outliers for being alone.
 _FEW_AXES = 8
@@ -35,10 +37,10 @@ _FEWEST = 4
 def gaussian_loss(latent: Tensor) -> Tensor:
     """How much less Gaussian a batch is than its twins. It is already weighted.
 
-    One term compares how crowded the codes are: a kernel estimate of their negentropy. The other
-    compares their sorted Mahalanobis radii, which is what Mardia's kurtosis tests. The value is
-    random, and tails lighter than a Gaussian's can take it a little below zero. It needs about 16
-    codes to see anything; for smaller batches use `GaussianLoss`. Fewer than 4 are refused.
+    It compares the codes' sorted Mahalanobis radii along the leading axes, how crowded they are
+    along the middle ones, and their kurtosis along the trailing ones. The value is random, and
+    tails lighter than a Gaussian's can take it a little below zero. It needs about 16 codes to see
+    anything; for smaller batches use `GaussianLoss`. Fewer than 4 are refused.
 
     Args:
         latent: Codes, (B, ...). Under torch.distributed, all processes' codes count as one batch.
@@ -97,25 +99,50 @@ def _of_group(rows: Tensor) -> Tensor:
     mean = gram.trace().clamp_min(1e-6) / (count - 1)
     factor = torch.linalg.cholesky_ex(gram / mean + _EMPTY * eye)[0]
     typical = mean * (2 * factor.diagonal().log().mean()).exp()
-    ridges = rows.new_tensor([_LEADING, _ALL])[:, None, None]
+    ridges = rows.new_tensor(_RIDGES)[:, None, None]
     # The Gram matrices of the whitened codes, over their count.
-    leading, whole = eye - ridges * torch.linalg.inv_ex(gram / typical + ridges * eye)[0]
+    leading, most, whole = eye - ridges * torch.linalg.inv_ex(gram / typical + ridges * eye)[0]
+    return (
+        _CROWDING * _crowding(frames, most - _SPARED * leading)
+        + _RADII * _radii_gap(frames, leading)
+        + _TAILS * _tails(frames, whole - most, whole)
+    )
 
-    bandwidth = leading.trace().clamp_min(_FEW_AXES) / _AXES_PER_BANDWIDTH
-    products = frames @ (leading * (count / bandwidth)) @ frames.mT
+
+def _beyond_twins(scores: Tensor) -> Tensor:
+    return scores[0] - scores[1:].mean()
+
+
+def _crowding(frames: Tensor, gram: Tensor) -> Tensor:
+    """A kernel estimate of the negentropy."""
+    count = frames.shape[1]
+    bandwidth = gram.trace().clamp_min(_FEW_AXES) / _AXES_PER_BANDWIDTH
+    products = frames @ (gram * (count / bandwidth)) @ frames.mT
     # The log of the kernel is x·y − |x|²/2 − |y|²/2, and a code is not its own neighbour.
     halves = products.diagonal(dim1=1, dim2=2) / 2
-    others = (products - halves[:, None]).masked_fill(torch.eye(count).to(rows) > 0, -torch.inf)
-    crowding = (others.logsumexp(2) - halves).mean(1)
+    others = (products - halves[:, None]).masked_fill(torch.eye(count).to(gram) > 0, -torch.inf)
+    return _beyond_twins((others.logsumexp(2) - halves).mean(1))
 
-    leverage = ((frames @ whole) * frames).sum(2).relu()
-    # Each code's squared radius under the covariance of the others.
-    radii = leverage / (1 - 1 / count - leverage).clamp_min(1e-5)
+
+def _radii(frames: Tensor, gram: Tensor, whitened: Tensor) -> Tensor:
+    """Each code's squared radius along the axes of `gram`, under the covariance of the others."""
+    part, leverage = (((frames @ x) * frames).sum(2).relu() for x in (gram, whitened))
+    return part / (1 - 1 / frames.shape[1] - leverage).clamp_min(1e-5)
+
+
+def _radii_gap(frames: Tensor, gram: Tensor) -> Tensor:
+    """It grows for tails that are too light as for those that are too heavy."""
+    radii = _radii(frames, gram, gram)
     own, first, second = (radii + 0.1 * radii.mean() + 1e-4).log().sort(1).values
     # Two twins tell how much of the gap is chance.
     gap = (own - (first + second) / 2).square() - 0.75 * (first - second).square()
-    axes = whole.trace().clamp_min(_FEW_AXES)
-    return _CROWDING * (crowding[0] - crowding[1:].mean()) + _RADII * axes * gap.mean()
+    return gram.trace().clamp_min(_FEW_AXES) * gap.mean()
+
+
+def _tails(frames: Tensor, gram: Tensor, whitened: Tensor) -> Tensor:
+    """The logarithm of Mardia's kurtosis. Unlike a squared gap, it still pulls when near zero."""
+    radii = _radii(frames, gram, whitened) + 1e-4
+    return gram.trace() * _beyond_twins((radii.square().mean(1) / radii.mean(1).square()).log())
 
 
 def _frames(count: int, like: Tensor) -> Tensor:

@@ -55,7 +55,8 @@ def imagenet_scale(images: Tensor) -> Tensor:
 
 
 def _unit_length(features: Tensor) -> Tensor:
-    return features * (features.float().square().sum(1, keepdim=True) + 1e-10).rsqrt()
+    scale = (features.square().sum(1, keepdim=True).float() + 1e-10).rsqrt()
+    return features * scale.to(features.dtype)
 
 
 class Perceptual(nn.Module, ABC):

@@ -30,7 +30,7 @@ class FeatureCritics(nn.Module):
 
     def forward(self, images: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
         # The maps have unit length per position; the critics want unit variance per channel.
-        scaled = [x * x.shape[1] ** 0.5 for x in maps[1:]]
+        scaled = [x * x.shape[1] ** 0.5 for x in maps]
         logits = [critic(x) for critic, x in zip(self.maps, scaled, strict=True)]
         return [x.float() for x in (self.pixels(images * 2), *logits)]
 
@@ -61,6 +61,8 @@ class FeatureCritics(nn.Module):
         self, made: Tensor, made_maps: Sequence[Tensor], real: Tensor, real_maps: Sequence[Tensor]
     ) -> Tensor:
         """The loss of `made`. The critics learn from it and as many `real` images in their turn."""
+        # No critic reads the stem's map.
+        made_maps, real_maps = made_maps[1:], real_maps[1:]
         both = zip((real, *real_maps), (made, *made_maps), strict=True)
         self._seen = [torch.cat((a, b.detach())) for a, b in both]
         return -torch.stack([x.mean() for x in self(made, made_maps)]).sum()
