@@ -247,6 +247,15 @@ def test_lower_precision_stays_within_50_decibels_and_ends(synthesis, any_proces
     assert synthesis(latent).equal(exact)
 
 
+def test_lower_precision_keeps_the_gradients_direction(synthesis, any_processor):
+    def gradient():
+        return torch.autograd.grad(synthesis(latent).square().mean(), latent)[0].flatten()
+
+    latent = torch.randn(1, 14, 8, requires_grad=True)
+    exact, lowered = gradient(), packing.lower_precision()(gradient)()
+    assert 0 < (lowered - exact).norm() < 0.05 * exact.norm()
+
+
 @pytest.mark.parametrize("stride", [1, 2])
 def test_an_encoders_layer_is_lowered_too(stride, any_processor):
     torch.manual_seed(0)

@@ -12,6 +12,7 @@ from latentia.core.components import principal_axes
 from latentia.core.errors import LatentiaError
 from latentia.losses.manifold import inner, unit_rows
 from latentia.networks.acceleration import is_accelerated
+from latentia.networks.fast.packing import lower_precision
 from latentia.networks.layers import resize
 
 # One squared standard deviation of movement costs as much as this mean squared error.
@@ -79,7 +80,9 @@ class Refined(Optimising):
             return (made - images).square().mean((1, 2, 3)) / _PRICE + movement
 
         place = images.new_zeros(len(images), prod(self.latent_shape) + extra)
-        return self._shifted(start, minimise(cost, place, _TRIALS_PER_STEP * self.steps))
+        with lower_precision():
+            place = minimise(cost, place, _TRIALS_PER_STEP * self.steps)
+        return self._shifted(start, place)
 
 
 def with_refinement(model: Decoder, refine: int | None = None) -> Codec:

@@ -11,6 +11,7 @@ from latentia.analysis.refined import with_refinement
 from latentia.core.codec import Code, Codec, Decoder, require_images
 from latentia.core.errors import LatentiaError
 from latentia.networks.acceleration import is_accelerated
+from latentia.networks.fast.packing import lower_precision
 from latentia.networks.layers import resize
 from latentia.networks.pretrained import ResNetFeatures
 
@@ -50,6 +51,7 @@ class Tuned(Optimising):
         return Code.join([self._tune(pivots[n : n + 1], x) for n, x in enumerate(images.split(1))])
 
     @torch.enable_grad()
+    @lower_precision()
     def _tune(self, pivot: Code, image: Tensor) -> Code:
         factors = {name: x.clone().requires_grad_() for name, x in self._start.items()}
         code = Code(pivot.latent, {**pivot.detail, **factors})

@@ -37,6 +37,8 @@ class PartialSynthesis:
 # What to add to a layer's stored kernel for each image, (B, outputs, inputs, k, k).
 Offsets = Mapping[nn.Module, Tensor]
 _LARGE = 8192
+# The first layer of 64 px. Those before it cost little, and their errors would grow the most.
+_FIRST_LOWERED = 7
 
 
 def _per_channel(values: Tensor, like: Tensor) -> Tensor:
@@ -75,8 +77,8 @@ class StyledLayer(nn.Module):
             self.register_buffer("noise", torch.randn(self.side, self.side))
         self.doubles = index % 2 == 1
         self.clamp = config.clamp
-        # From bfloat16. Small layers cost little, and Winograd's convolution beats it on wide ones.
-        self._gains = self.side >= 64 and (self.doubles or outputs < 256)
+        # On wide layers, Winograd's convolution in float32 beats the direct one in bfloat16.
+        self._lowers = index >= _FIRST_LOWERED and (self.doubles or outputs < 256)
 
     def forward(self, x: Tensor, w: Tensor, fresh_noise: bool, offsets: Offsets) -> Tensor:
         weight = self.weight + offsets[self] if self in offsets else self.weight
@@ -85,7 +87,7 @@ class StyledLayer(nn.Module):
             style = self.affine(w.float())
             energy = style.square()[:, None] @ weight.square().sum((-2, -1)).mT
             demodulation = (energy[:, 0] + 1e-8).rsqrt()
-        x = _convolve(x * _per_channel(style, x), weight, self.doubles)
+        x = _convolve(x * _per_channel(style, x), weight.to(x.dtype), self.doubles)
         if self.doubles:
             x = blur(x, 1, gain=4)
         # The activation's gain goes into the small factors, which spares a pass over the map.
@@ -98,7 +100,7 @@ class StyledLayer(nn.Module):
 
     def stream(self, strips: Strips, w: Tensor) -> Strips:
         """`forward` for one image, on the fast path."""
-        kind = LoweredStrips if self._gains and is_lowered() else StyledStrips
+        kind = LoweredStrips if self._lowers and is_lowered() else StyledStrips
 
         def prepare() -> StyledStrips | LoweredStrips:
             return kind(self.weight / math.sqrt(self.weight[0].numel()), self.side, self.doubles)
@@ -196,13 +198,15 @@ class Synthesis(nn.Module):
         )
         if usual and applies(chain((latent, x, image), self.parameters(), self.buffers())):
             return self._stream(partial, last, keep=stop is not None)
+        lowered = self.large and x.is_cpu and is_lowered()
         for j in range(partial.layer + 1, last + 1):
+            x = x.bfloat16() if lowered and j >= _FIRST_LOWERED else x
             x = self.layers[j](x, latent[:, j], fresh_noise, offsets)
             if j % 2 == 0:
                 rgb = self.rgbs[j // 2](x, latent[:, j + 1], offsets)
                 with torch.autocast(x.device.type, enabled=False):
                     image = upsample(image) + rgb if j else rgb
-        return PartialSynthesis(latent, last, x, image)
+        return PartialSynthesis(latent, last, x.float() if lowered and stop else x, image)
 
     def _watched(self) -> bool:
         """The fast path calls no layer, so someone's hook on one would never run."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from latentia.networks.fast import tiles
 from latentia.networks.fast.gradients import linear_map
-from latentia.networks.fast.packing import Packed, applies, is_eager, is_lowered, prepared
+from latentia.networks.fast.packing import EITHER, Packed, applies, is_eager, is_lowered, prepared
 from latentia.networks.fast.winograd import TILE, padded_width, winograd
 
 # Narrower layers gain more from working on a whole batch at once.
@@ -31,7 +31,7 @@ def convolve(
 ) -> Tensor:
     """`F.conv2d` or `F.conv_transpose2d`."""
     forward, transpose = (F.conv2d, F.conv_transpose2d)[:: -1 if transposed else 1]
-    if x.ndim != 4 or not is_eager((x, weight)):
+    if x.ndim != 4 or not is_eager((x, weight), EITHER):
         return forward(x, weight, bias, stride, padding)
     if _tiles_pay(x, weight, stride, padding, transposed):
         made = tiles.convolve(x, weight, stride, transposed)
@@ -50,6 +50,7 @@ def _tiles_pay(x: Tensor, weight: Tensor, stride: int, padding: int, transposed:
     form = *weight.shape[2:], stride, padding
     return (
         _TILES_TESTED
+        and x.dtype == torch.float32
         and (form == (4, 4, 2, 1) or (form == (3, 3, 1, 1) and not transposed))
         and not (x.shape[2] % side or x.shape[3] % side)
         and min(weight.shape[:2]) >= (64 if weight.requires_grad else 128)

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from latentia.networks.fast.packing import is_eager
+from latentia.networks.fast.packing import EITHER, is_eager
 
 Map = Callable[[Tensor], Tensor]
 SLOPE = 0.2
@@ -31,7 +31,7 @@ def linear_map(x: Tensor, forward: Map, transpose: Map) -> Tensor:
 
 
 def _is_tracked(x: Tensor) -> bool:
-    return is_eager([x]) and x.requires_grad and torch.is_grad_enabled()
+    return is_eager([x], EITHER) and x.requires_grad and torch.is_grad_enabled()
 
 
 def _rectify(x: Tensor, factor: Tensor, bias: Tensor, noise: Tensor | None) -> Tensor:

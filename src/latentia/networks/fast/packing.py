@@ -1,6 +1,6 @@
 """Weights that are prepared once, and when they may be used."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -15,6 +15,7 @@ from latentia.core.devices import has_fast_bfloat16
 
 T = TypeVar("T")
 Pair = tuple[int, int]
+EITHER = torch.float32, torch.bfloat16
 _SUPPORTED = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
     "AVX2",
     "AVX512",
@@ -54,14 +55,14 @@ def is_lowered() -> bool:
     return _lower.get() and has_fast_bfloat16(torch.device("cpu"))
 
 
-def is_eager(tensors: Iterable[Tensor]) -> bool:
-    """These inputs and weights are float32 on the CPU, and nothing traces or transforms them."""
+def is_eager(tensors: Iterable[Tensor], dtypes: Collection[torch.dtype] = (torch.float32,)) -> bool:
+    """These inputs and weights are on the CPU, and nothing traces, transforms or casts them."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         return False
     if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
         return False
     usual = (Tensor, nn.Parameter)
-    plain = all(type(x) in usual and x.is_cpu and x.dtype == torch.float32 for x in tensors)
+    plain = all(type(x) in usual and x.is_cpu and x.dtype in dtypes for x in tensors)
     return plain and not _may_be_transformed()
 
 
