@@ -31,7 +31,7 @@ edit photo.jpg --aligned --by smile=2 --refine 2 --out out
 edit crops --aligned --by smile=2 --out out
 align photo.jpg --out out
 sweep photo.jpg --by smile=2 --out out/sweep.gif
-interpolate photo.jpg photo.jpg --steps {count} --out out
+interpolate photo.jpg crops/1.jpg --steps {count} --out out
 encode crops --aligned --out out/codes.safetensors
 decode codes.safetensors --by smile=2 --out out
 sample --count {count} --out out
