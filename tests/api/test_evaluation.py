@@ -93,7 +93,7 @@ def test_one_pass_encodes_once_and_scores_as_a_pass_for_each_picture_does(monkey
 
 def test_registered_metrics_are_scored_and_shown(own_metrics):
     model, metrics = tiny_autoencoder("ae"), ["worst", "shift"]
-    options = dict(metrics=metrics, strengths=[0], dino_size=28, references=["real"])
+    options = dict(metrics=metrics, strengths=[0], dino_size=28, references=["real"], exact=True)
     result = latentia.evaluate(model, PICTURES, **options)
     made, dino = model.decode(model.encode(IMAGES)).clamp(-1, 1), Dino(side=28)
     worst = (made - IMAGES).abs().flatten(1).max(1).values
@@ -107,7 +107,9 @@ def test_registered_metrics_are_scored_and_shown(own_metrics):
     assert ["worst:", "the", "largest", "error"] in lines
     scored = latentia.Scorer("worst").pairs(made, IMAGES, pixels="-1..1")["worst"]
     assert torch.allclose(scored, worst)
-    two_sets = latentia.evaluate(None, made, against=IMAGES, metrics=["shift"], dino_size=28)
+    two_sets = latentia.evaluate(
+        None, made, against=IMAGES, metrics=["shift"], dino_size=28, exact=True
+    )
     assert two_sets.generation.real.shift == pytest.approx(shift, rel=1e-3)
 
 

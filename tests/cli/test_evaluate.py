@@ -185,7 +185,8 @@ def test_fid_on_torchvisions_weights_is_torch_fidelitys_on_timms_features(tmp_pa
     real.mkdir()
     for seed in range(8):
         picture(50 + seed, (20, 20)).save(real / f"{seed}.png")
-    result = scores(made, "--against", real, "--metrics", "fid", "--inception", "torchvision")
+    words = made, "--against", real, "--metrics", "fid", "--inception", "torchvision"
+    result = scores(*words, "--exact")
     assert "timm/inception_v3.tv_in1k, not the TensorFlow" in result["methods"]["fid"]
     network, statistics = timm.create_model("inception_v3.tv_in1k", pretrained=True).eval(), []
     for folder in made, real:
@@ -198,6 +199,8 @@ def test_fid_on_torchvisions_weights_is_torch_fidelitys_on_timms_features(tmp_pa
     both = (metric_fid.fid_features_to_statistics(x @ basis) for x in statistics)
     (fid,) = metric_fid.fid_statistics_to_metric(*both, False).values()
     assert result["generation"]["real"]["fid"] == pytest.approx(fid, rel=1e-3)
+    # Smooth pictures show bfloat16's rounding more than photos do.
+    assert scores(*words)["generation"]["real"]["fid"] == pytest.approx(fid, rel=0.1)
 
 
 def test_offline_with_an_empty_cache_names_the_file_and_option(data, model_file, tmp_path):

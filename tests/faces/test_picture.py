@@ -14,7 +14,7 @@ from latentia.io.images.read import Photo
 class Literal:
     """A model whose latent is its picture, so that an offset's right result is known."""
 
-    input_size = 32
+    input_size, device = 32, "cpu"
 
     def __init__(self, aspect=1.0, any_size=False):
         self.aspect, self.any_size = aspect, any_size

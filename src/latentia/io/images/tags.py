@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, TiffImagePlugin, TiffTags
 
 from latentia.io.images.xmp import AND, read_xmp
 
@@ -71,7 +71,9 @@ class Tags:
 
     def _iptc_block(self, image: Image.Image) -> bytes:
         if isinstance(image, TiffImagePlugin.TiffImageFile):
-            return image.tag.tagdata.get(TiffImagePlugin.IPTC_NAA_CHUNK, b"")
+            # Photoshop declares these bytes as numbers.
+            image.tag_v2.tagtype[TiffImagePlugin.IPTC_NAA_CHUNK] = TiffTags.UNDEFINED
+            return image.tag_v2.get(TiffImagePlugin.IPTC_NAA_CHUNK, b"")
         return self.info.get("photoshop", {}).get(_IPTC_RESOURCE) or self._raw_profile("iptc")
 
 
