@@ -245,6 +245,8 @@ def test_lower_precision_stays_within_50_decibels_and_ends(synthesis, any_proces
     assert {made.dtype, partial.features.dtype} == {torch.float32}
     assert 50 < decibels(made, exact) < 80 and decibels(finished, exact) > 50
     assert synthesis(latent).equal(exact)
+    with packing.lower_precision(), plain_path():
+        assert close(synthesis(latent), exact)
 
 
 def test_lower_precision_keeps_the_gradients_direction(synthesis, any_processor):

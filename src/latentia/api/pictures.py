@@ -9,12 +9,14 @@ from latentia.io.images.metadata import Origin
 from latentia.io.images.read import Photo, digest, read_photo
 from latentia.io.images.sheet import sheet
 from latentia.io.images.sources import Source
+from latentia.io.images.tensors import render
 from latentia.io.images.write import save_png, save_sweep
 
 __all__ = [
     "Origin",
     "Photo",
     "read_upload",
+    "render",
     "save_png",
     "save_sweep",
     "sheet",

@@ -8,14 +8,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from latentia.api import explore
-from latentia.api.pictures import Origin, save_png, sheet
+from latentia.api.pictures import Origin, render, save_png, sheet
 from latentia.core.codec import Code
 from latentia.core.errors import LatentiaError
 from latentia.editor.editing import SWEEP_FRAMES, Strength
 from latentia.editor.photos import Photos
 from latentia.editor.state import EditorState
 from latentia.editor.web import Query, route, saved, sweep_files
-from latentia.io.images.tensors import render
 
 _SAMPLES, _COMPONENT_FRAMES = 8, 7
 

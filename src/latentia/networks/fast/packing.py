@@ -36,14 +36,14 @@ def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
 
 @contextmanager
 def plain_path() -> Iterator[None]:
-    """Compute layer by layer, and prepare no weights."""
+    """Compute layer by layer in float32, and prepare no weights."""
     with _switched_on(_plain):
         yield
 
 
 @contextmanager
 def lower_precision() -> Iterator[None]:
-    """Within it, the large layers of frozen StyleGAN2s and their encoders compute in bfloat16.
+    """Within it, the large layers of StyleGAN2s and their encoders compute in bfloat16.
 
     That is only on a CPU that does so natively. Results stay float32.
     """
@@ -52,7 +52,8 @@ def lower_precision() -> Iterator[None]:
 
 
 def is_lowered() -> bool:
-    return _lower.get() and has_fast_bfloat16(torch.device("cpu"))
+    asked = not torch.compiler.is_compiling() and _lower.get() and not _plain.get()
+    return asked and has_fast_bfloat16(torch.device("cpu"))
 
 
 def is_eager(tensors: Iterable[Tensor], dtypes: Collection[torch.dtype] = (torch.float32,)) -> bool:

@@ -38,7 +38,10 @@ def windows(
         while len(strip):
             part, strip = strip[: rows + 2 - filled], strip[rows + 2 - filled :]
             place = window[filled : filled + len(part), left : left + part.shape[1]]
-            place.copy_(part) if style is None else torch.mul(part, factor * style, out=place)
+            if style is None:
+                place.copy_(part)
+            else:
+                torch.mul(part, factor * style, out=place)
             filled += len(part)
             if filled == len(window):
                 yield window
