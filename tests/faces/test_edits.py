@@ -24,7 +24,7 @@ MOUTH, EYES, FOREHEAD = np.s_[350:415, 200:312], np.s_[222:260, 160:352], np.s_[
 # Among the first training faces.
 STERN, BESPECTACLED, GRINNING = 0, 2, 12
 # Among the real ones.
-POUTING, SINGER = 3, 5
+BABY, POUTING, SINGER = 0, 3, 5
 
 
 @pytest.fixture(scope="module")
@@ -225,8 +225,15 @@ def test_an_offset_splits_into_its_directions():
     assert torch.stack(along_directions(other, directions)).equal(other[None])
 
 
+def test_a_baby_smiles_without_teeth(bundled, aligned):
+    before = aligned("ffhq1024_samples", 1)[BABY].resize((512, 512))
+    after = edited(bundled, before, "smile=2")
+    assert np.abs(grey(after) - grey(before))[MOUTH].mean() > 4
+    assert grey(after)[MOUTH].max() < grey(before)[MOUTH].max() + 15
+
+
 def test_children_are_told_from_adults_in_unseen_photos(shared, aligned):
     ages = pd.read_csv(shared / "data" / "ffhq128_test.csv").sort_values("file").age[:60].to_numpy()
     whole = Frame(np.array([64.0, 64.0]), np.array([64.0, 0.0]))
-    adult = np.array([ParsedFace(x, whole).adult for x in aligned("ffhq128_test", 60)])
+    adult = np.array([ParsedFace(x, whole).maturity.adult for x in aligned("ffhq128_test", 60)])
     assert adult[ages < 10].mean() < 0.3 and adult[ages > 25].mean() > 0.75

@@ -145,18 +145,17 @@ class Retoucher(nn.Module):
         return gain * edges, 0.03 * flow.tanh() * edges
 
 
-class AdultProbe(nn.Linear):
-    """The logit that a face is an adult's and not a child's, from `FaceParser`'s landmarks."""
+class AgeProbe(nn.Linear):
+    """The logits that a face is an adult's, and that it is old enough to have teeth."""
 
     def __init__(self) -> None:
-        super().__init__(2 * landmarks.COUNT, 1)
+        super().__init__(2 * landmarks.COUNT + 40 * 8 * 8, 2)
 
     @staticmethod
-    def proportions(points: Tensor) -> Tensor:
-        """The same for a face and its mirror image, at any size."""
+    def signs(parser: FaceParser, pixels: Tensor, points: Tensor) -> Tensor:
+        """A face's proportions and the parser's features of its middle, the same if mirrored."""
         centred = points - points.mean(0)
-        both = (centred + landmarks.mirrored(centred)).flatten()
-        return both / both.norm()
-
-    def forward(self, points: Tensor) -> Tensor:
-        return super().forward(self.proportions(points))[0]
+        proportions = (centred + landmarks.mirrored(centred)).flatten()
+        features = parser.body(_standardised(torch.stack((pixels, pixels.flip(2))))[0])[0]
+        middle = F.avg_pool2d(features[..., 8:24, 8:24], 2).mean(0)
+        return torch.cat((proportions / proportions.norm(), middle.flatten()))

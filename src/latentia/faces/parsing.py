@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.matting import matte
-from latentia.faces.networks import AdultProbe, FaceParser, GlassesRemover, LipFinder, Retoucher
+from latentia.faces.networks import AgeProbe, FaceParser, GlassesRemover, LipFinder, Retoucher
 from latentia.faces.window import Window
 from latentia.io.images.alignment import Frame, crop
 from latentia.networks.filters import blur, guided, luma, masked_mean, ramp, resized
@@ -26,7 +26,7 @@ _FILES = {
     LipFinder: "lips",
     GlassesRemover: "glasses",
     Retoucher: "retoucher",
-    AdultProbe: "adult",
+    AgeProbe: "ages",
 }
 # The face with room to move, at the scale of a 512 px aligned square; and the whole head.
 FACE = Window(0.0, 0.1875, 1.625, 416, 480)
@@ -82,13 +82,25 @@ class WornGlasses:
     frames: Tensor
 
 
+@dataclass(frozen=True)
+class Maturity:
+    """The probabilities that a face is no child's, and no baby's."""
+
+    adult: float
+    has_teeth: float
+
+    @property
+    def baby(self) -> bool:
+        return self.has_teeth < 0.1
+
+
 class ParsedFace:
     """Properties are worked out when first needed. Maps cover `FACE` unless they say otherwise."""
 
     def __init__(self, image: Image.Image, frame: Frame) -> None:
         self.image, self.frame = image, frame
         self._views: dict[Window, Tensor] = {}
-        points, self._masks, _ = parse(view(image, frame, FaceParser.window))
+        points, self._masks, _ = parse(self.seen_in(FaceParser.window))
         self._rough = points[: landmarks.COUNT]
 
     def seen_in(self, window: Window) -> Tensor:
@@ -124,10 +136,13 @@ class ParsedFace:
         hidden = 1 - float(masked_mean(self.masks(FACE)[:1], mouth))
         return (self._lips[1] - 0.021) / 0.005 + 2 * hidden < 1
 
+    @property
+    def signs_of_age(self) -> Tensor:
+        return AgeProbe.signs(trained(FaceParser), self.seen_in(FaceParser.window), self._rough)
+
     @cached_property
-    def adult(self) -> float:
-        """The probability that it is no child's, by its proportions."""
-        return float(trained(AdultProbe)(self._rough).sigmoid())
+    def maturity(self) -> Maturity:
+        return Maturity(*trained(AgeProbe)(self.signs_of_age).sigmoid().tolist())
 
     def masks(self, window: Window) -> Tensor:
         """Rough masks of the visible face and of the hair, (2, rows, columns)."""

@@ -40,7 +40,7 @@ class Canvas:
 
     def __init__(self, painter: Painter, face: ParsedFace) -> None:
         self.painter, self.face = painter, face
-        self._planner = Planner(painter, measure(face, painter.reference)[0], face.adult)
+        self._planner = Planner(painter, measure(face, painter.reference)[0], face.maturity)
 
     @cached_property
     def _skin(self) -> Skin:
@@ -62,7 +62,7 @@ class Canvas:
         left = [step for step in steps if not self._planner.add(plan, step)]
         if len(left) < len(steps) and landmarks.yaw(face.points).abs() > _PROFILE:
             raise CannotEdit("it is in profile")
-        if (plan.gaps.any() or plan.stubble.any()) and not face.mouth_is_clear:
+        if (plan.gaps.any() or plan.keeps_mouth or plan.stubble.any()) and not face.mouth_is_clear:
             raise CannotEdit("its mouth is covered or unclear")
         change, after = Change.none(FACE), face.points
         if plan.glasses < 0 and face.glasses:
@@ -73,7 +73,7 @@ class Canvas:
             change = relit(change, self._skin.gain(plan))
         if plan.points.any():
             after = mouth.parted(after, after + plan.points, plan.gaps)
-            redrawn = mouth.needs_redrawing(face.points, after)
+            redrawn = not plan.keeps_mouth and mouth.needs_redrawing(face.points, after)
             change = change.warped(_flow(face.points, after, redrawn))
             if redrawn:
                 change = change.under(

@@ -11,6 +11,7 @@ from latentia.faces.painter.appearance import ROUGHNESS, TONE, Appearance, bare_
 from latentia.faces.painter.effect import Effect, effect_of, limited
 from latentia.faces.painter.folds import shading
 from latentia.faces.painter.model import Painter
+from latentia.faces.parsing import Maturity
 from latentia.networks.filters import blur, luma, masked_blur, ramp, resized
 
 # No edit takes a face further from the average one than this many deviations.
@@ -34,6 +35,7 @@ class Plan:
         grey: How far the hair loses its colour.
         expression: Up to 1 for a mouth that opens into a smile, and down to -1 for one that closes.
         glasses: Up to 1 puts them on, and down to -1 takes them off.
+        keeps_mouth: The mouth is only warped, and never drawn anew.
     """
 
     points: Tensor = _zeros(landmarks.COUNT, 2)
@@ -48,11 +50,12 @@ class Plan:
     grey: float = 0.0
     expression: float = 0.0
     glasses: float = 0.0
+    keeps_mouth: bool = False
 
 
 class Planner:
-    def __init__(self, painter: Painter, own: Appearance, adult: float) -> None:
-        self.painter, self.own, self._adult = painter, own, adult
+    def __init__(self, painter: Painter, own: Appearance, maturity: Maturity) -> None:
+        self.painter, self.own, self._maturity = painter, own, maturity
         skin = bare_skin(painter.reference, TONE) * ramp(TONE.grid()[..., 1], -0.3, -0.1)
         self._skin, self._coarse_skin = skin, resized(skin, ROUGHNESS.shape) > 0.8
 
@@ -127,7 +130,9 @@ class Planner:
         usual = self.painter.usual.points + (effect.position + taken) * unit.points
         pull, after = 0.85 * min(taken / 1.5, 1), self.own.points + taken * shifts
         wanted = torch.lerp(taken * parting, mouth.gaps(usual) - mouth.gaps(self.own.points), pull)
-        plan.gaps += wanted if bool(wanted.mean() > 0) == opens else 0
+        # A baby smiles with the mouth that it has, since every stored smile has teeth.
+        plan.keeps_mouth |= opens and self._maturity.baby
+        plan.gaps += wanted if bool(wanted.mean() > 0) == opens and not plan.keeps_mouth else 0
         plan.points += 0.75 * pull * mouth.bent_like(after, usual)
         plan.expression += taken / 1.5 if opens else -taken / 1.5
         self._shade(plan, effect, taken * (1 - 0.4 * self._turned), opens)
@@ -157,7 +162,7 @@ class Planner:
             plan.smoothing += 0.7 * amount
             return
         # A child grows up before it grows old.
-        adult = float(ramp(torch.tensor(self._adult), 0.2, 0.7))
+        adult = float(ramp(torch.tensor(self._maturity.adult), 0.2, 0.7))
         old = float(ramp(torch.tensor(max(effect.position, -1.2) + effect.distance), -1.0, 0.8))
         plan.wrinkles += amount * (0.15 + 0.55 * adult * (1 + old)) * (1 - 0.5 * self._turned)
         plan.grey += 0.85 * amount * adult**2 * old
