@@ -16,7 +16,7 @@ faces64: NEEDS = ffhq64_train.zip ffhq64_train.csv omi512_train.zip omi512_train
 faces256: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64-scores: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip ffhq64_test.csv
 faces256-scores: NEEDS = ffhq64_test.zip ffhq128_test.zip omi512_test.zip ffhq128_train.zip ffhq128_train.csv
-faces256-study: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_test.zip
+faces256-study: NEEDS = ffhq128_train.zip omi512_train.zip omi512_test.zip
 photo-scores: NEEDS = $(foreach set,ffhq128_train ffhq128_test omi512_test,$(set).zip $(set).csv)
 studies: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip \
 	flowers64_train.zip flowers64_test.zip
@@ -104,18 +104,13 @@ endef
 
 # Trains the default model into $(LARGE)/painted, from faces64. Each stage resumes if stopped, and
 # FLAGS go to each training run.
-SHARP = $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
-FACES = $(DATA)/ffhq128_train.zip $(SHARP)
-faces256: $(LARGE)/edited.safetensors
-	$(BIN)/latentia train encoder $(FACES) --out $(LARGE)/latents \
-		--model $< --config recipes/faces256/latents.toml
-	$(call directions,$(LARGE)/latents,$(LARGE)/tuned.safetensors,ffhq128_train)
-	$(call finish,$(LARGE),$(LARGE)/tuned.safetensors,ffhq128_train)
-
-$(LARGE)/edited.safetensors: $(LARGE)/plain.safetensors
+faces256: SHARP = $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
+faces256: FACES = $(DATA)/ffhq128_train.zip $(SHARP)
+faces256: $(LARGE)/plain.safetensors
 	$(BIN)/latentia train encoder $(FACES) --out $(LARGE)/edits \
 		--model $< --config recipes/faces256/edits.toml
-	$(call directions,$(LARGE)/edits,$@,ffhq128_train)
+	$(call directions,$(LARGE)/edits,$(LARGE)/edited.safetensors,ffhq128_train)
+	$(call finish,$(LARGE),$(LARGE)/edited.safetensors,ffhq128_train)
 
 $(LARGE)/plain.safetensors: | .venv/installed
 	$(BIN)/latentia train stylegan2 $(FACES) --out $(LARGE)/generator128 \
@@ -147,7 +142,7 @@ photo-scores: .venv/installed
 	$(SCORE_PHOTOS) ffhq128_test $(LARGE)/photos --last 250
 	$(BIN)/python recipes/scores/sheet.py faces256 $(DATA)/omi512_test.zip docs/results/photos.jpg
 
-faces256-study: $(LARGE)/edited.safetensors
+faces256-study: .venv/installed
 	$(BIN)/latentia study studies/manipulation-faces256.toml --data $(DATA) --out runs/studies
 
 # The small setting of every study, into runs/studies. It resumes if stopped.

@@ -2,13 +2,11 @@
 
 import augment
 import torch
-import torch.nn.functional as F
 from paint_smiles import STORED
 
 from latentia.faces.networks import Retoucher as Network
 from latentia.faces.painter.appearance import FLARE
 from latentia.faces.window import Window
-from latentia.networks.filters import blur
 
 RATE, CRITICS, EACH = 1e-3, 2, 4
 # The network's window, in the stored pictures' own coordinates.
@@ -40,21 +38,11 @@ def batch(faces):
     return *(lit + augment.grain(lit)).clamp(0, 1).chunk(2), painted[:, 3:]
 
 
-def retouched(network, painted, mask):
-    gain, flow = network(painted, torch.arange(len(painted)) >= len(painted) // 2)
-    gain, flow = gain * mask, flow * blur(mask, 4.0)
-    places = (network.window.grid() + flow.permute(0, 2, 3, 1) - network.window.centre) * 2
-    lit = (painted + FLARE) * gain.exp() - FLARE
-    made = F.grid_sample(lit, places / network.window.span, "bicubic", "border", False)
-    return made.clamp(0, 1), gain, flow / network.window.pixel
-
-
 def loss(network, faces, critics):
     painted, real, mask = batch(faces)
-    made, gain, flow = retouched(network, painted, mask)
+    gain = network(painted, torch.arange(len(painted)) >= len(painted) // 2) * mask
+    made = ((painted + FLARE) * gain.exp() - FLARE).clamp(0, 1)
     return {
         "critics": 0.1 * critics(made, real),
         "gain": gain.abs().mean() + 6 * gain.square().mean() + 200 * (gain**4).mean(),
-        "flow": 0.01 * flow.square().mean(),
-        "strain": sum(flow.diff(dim=dim).square().mean() for dim in (2, 3)),
     }

@@ -78,10 +78,7 @@ def test_the_retoucher_changes_little_and_treats_left_and_right_alike(photos, st
         for x in (image, ImageOps.mirror(image))
     )
     assert 0.02 < own.gain.log().abs().max() < 0.7 and own.gain.log().abs().mean() < 0.02
-    assert FACE.pixel / 4 < own.flow.abs().max() < 8 * FACE.pixel
     assert torch.allclose(own.gain, mirrored.gain.flip(2), atol=0.02)
-    across, down = mirrored.flow.flip(2)
-    assert torch.allclose(own.flow, torch.stack((-across, down)), atol=FACE.pixel / 4)
 
 
 def test_a_stern_face_keeps_its_own_lips(bundled, aligned, monkeypatch):

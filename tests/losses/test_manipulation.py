@@ -256,15 +256,3 @@ def test_the_losses_import_nothing_else_of_latentia():
     script = "import sys, latentia.losses; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {x.split(".")[1] for x in loaded if x.startswith("latentia.")} == {"losses"}
-
-
-def test_the_bare_term_compares_the_latents_pictures_without_detail():
-    model = tiny_model()
-    model.encoder.requires_grad_()
-    code = model.encode(torch.rand(4, 3, 16, 16))
-    found = model.encode(model.decode(code).detach())
-    expected = F.mse_loss(model.decode(found.latent), model.decode(code.latent).detach())
-    loss = manipulation_loss(model.encode, model.decode, code, **ONLY, strength=0, bare=1)
-    assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
-    ours, theirs = (torch.autograd.grad(x, model.encoder.heads.weight)[0] for x in (loss, expected))
-    assert torch.allclose(ours, theirs, rtol=1e-3, atol=1e-7) and ours.any()

@@ -116,7 +116,7 @@ class GlassesRemover(nn.Module):
 
 
 class Retoucher(nn.Module):
-    """Makes a painted expression more like a real one, by a gain and then a small warp.
+    """Makes a painted expression more like a real one, by a gain on each pixel.
 
     It draws nothing of its own, so the picture stays as sharp as it was.
     """
@@ -126,23 +126,19 @@ class Retoucher(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = UNet((24, 40, 64, 96), level=0)
-        # For a mouth that closes, and one that opens: 2 × 2 brightnesses, two hues and a shift.
-        self.head = nn.Conv2d(24, 2 * 8, 3, padding=1)
+        # For a mouth that closes, and one that opens: 2 × 2 brightnesses, and two hues.
+        self.head = nn.Conv2d(24, 2 * 6, 3, padding=1)
         for x in self.head.parameters():
             nn.init.zeros_(x)
 
-    def forward(self, images: Tensor, opens: Tensor) -> tuple[Tensor, Tensor]:
-        """The logarithm of the gain, (B, 3, H, W), and the flow, (B, 2, H, W)."""
+    def forward(self, images: Tensor, opens: Tensor) -> Tensor:
+        """The logarithm of the gain, (B, 3, H, W)."""
         closed, opened = self.head(self.body(_standardised(images)[0])[0]).chunk(2, 1)
-        light, hues, flow = opened.where(opens.view(-1, 1, 1, 1), closed).split((4, 2, 2), 1)
+        light, hues = opened.where(opens.view(-1, 1, 1, 1), closed).split((4, 2), 1)
         light = blur(F.pixel_shuffle(light, 2), 0.7)
-        smooth = torch.cat((blur(hues, 1.0), blur(flow, 3.5)), 1)
-        red, blue, flow = F.interpolate(smooth, scale_factor=2.0, mode="bilinear").split(
-            (1, 1, 2), 1
-        )
+        red, blue = F.interpolate(blur(hues, 1.0), scale_factor=2.0, mode="bilinear").chunk(2, 1)
         gain = 0.2 * light + 0.04 * torch.cat((red, -0.6 * red - 0.2 * blue, blue), 1)
-        edges = self.window.vignette(0.08)
-        return gain * edges, 0.03 * flow.tanh() * edges
+        return gain * self.window.vignette(0.08)
 
 
 class AgeProbe(nn.Linear):

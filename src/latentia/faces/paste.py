@@ -46,11 +46,11 @@ class Change:
     def under(self, picture: Tensor, opacity: Tensor) -> Self:
         return self.then(1 - opacity, picture * opacity)
 
-    def warped(self, flow: Tensor, mode: str = "bilinear") -> Self:
+    def warped(self, flow: Tensor) -> Self:
         """This change, and then a warp."""
         places = self.window.grid() + flow.permute(1, 2, 0)
         maps = torch.cat((self.gain, self.bias, self.flow))
-        gain, bias, earlier = self.window.sample(maps, places, mode, "border").split(3)
+        gain, bias, earlier = self.window.sample(maps, places, outside="border").split(3)
         return replace(self, gain=gain, bias=bias, flow=earlier + flow)
 
     def moved(self, maps: Tensor) -> Tensor:

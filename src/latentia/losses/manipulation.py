@@ -30,7 +30,6 @@ class Options(NamedTuple):
     semantic: float
     exact: bool
     round_trip: float
-    bare: float
     clip: bool = False
 
 
@@ -65,10 +64,6 @@ def _like(code: AnyCode, latent: Tensor, *detail: Tensor) -> AnyCode:
     return replace(code, latent=latent, detail=dict(zip(code.detail, detail, strict=True)))
 
 
-def _bare(code: AnyCode) -> AnyCode:
-    return code if isinstance(code, Tensor) else replace(code, detail={})
-
-
 def _picture_error(
     generator: Callable[[AnyCode], Tensor], code: AnyCode, offset: Tensor | float, wanted: Tensor
 ) -> Tensor:
@@ -94,9 +89,6 @@ def manipulation_terms(
     latent    L_r = mean(e²) / s², where s² is the mean variance of the codes' values
     semantic  L_s = mean((Se)²) / s²
     jacobian  L_i = mean((Je)²), whose gradient is Eq. 6's JᵀJ times that of e², or its secant
-
-    `bare` is that secant between the pictures of the two latents alone. In `jacobian`'s, the found
-    detail makes up for e, so that the latent learns little.
 
     `round_trip` is the squared error of the found code, edited back, against `images` or else the
     picture of `start`. Through the detail it reaches errors that e does not show.
@@ -137,10 +129,6 @@ def manipulation_terms(
         terms["jacobian"] = _with_gradient(change.square().mean(), (error,), (slope,))
     elif options.jacobian:
         terms["jacobian"] = _picture_error(generator, code, 0, shown)
-    if options.bare:
-        with torch.no_grad():
-            wanted = generator(_like(_bare(code), w + edits))
-        terms["bare"] = _picture_error(generator, _bare(code), 0, wanted)
     if options.round_trip:
         with torch.no_grad():
             wanted = show(w) if images is None else images
@@ -164,7 +152,6 @@ def manipulation_loss(
     semantic: float = 0.0003,
     exact: bool = False,
     round_trip: float = 0.0,
-    bare: float = 0.0,
 ) -> Tensor:
     """Edit the codes `w`, decode and encode them, and measure what did not come back.
 
@@ -184,7 +171,6 @@ def manipulation_loss(
         jacobian: The weight of L_i, by its secant or, with `exact`, by the Jacobian itself.
         semantic: The weight of L_s. Without `directions` there is no such term.
         round_trip: The weight of the error in the picture once the edit is undone.
-        bare: The weight of L_i's secant without the codes' detail, which would make up for errors.
     """
     start, w = w, _tensors(w)[0]
     w = w.to(torch.promote_types(w.dtype, torch.float32))
@@ -196,9 +182,7 @@ def manipulation_loss(
             raise ValueError(f"{name} of shape {tuple(given.shape)} do not suit {tuple(w.shape)}")
     if search not in SEARCHES:
         raise ValueError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
-    options = Options(
-        strength, radius, search, search_steps, jacobian, semantic, exact, round_trip, bare
-    )
+    options = Options(strength, radius, search, search_steps, jacobian, semantic, exact, round_trip)
     with evaluating(encoder, generator):
         terms = manipulation_terms(encoder, generator, start, codes, directions, options)
     weights = {
@@ -206,6 +190,5 @@ def manipulation_loss(
         "jacobian": jacobian,
         "semantic": semantic,
         "round_trip": round_trip,
-        "bare": bare,
     }
     return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -194,8 +194,6 @@ class Manipulation(Config):
     latent: NonNegativeFloat = 0.1
     # The weight of L_i, that error as it shows in the image. Zero leaves it out.
     jacobian: NonNegativeFloat = 15.0
-    # The weight of L_i without the detail, which would make up for the latent's errors.
-    bare: NonNegativeFloat = 0.0
     # The weight of L_s, that error along the model's directions. Zero leaves it out.
     semantic: NonNegativeFloat = 0.01
     # The weight of the error in the picture once the edit is undone. Zero leaves it out.

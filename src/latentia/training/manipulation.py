@@ -61,13 +61,13 @@ class ManipulationTerms(nn.Module):
             start = (self.projector or model).encode(images)
         self.recent.copy_(torch.cat((start.latent.float(), self.recent))[:_REMEMBERED])
         self.seen += len(start)
-        plain = int((torch.rand(len(start)) >= self.config.detail).sum()) if start.detail else 0
+        bare = int((torch.rand(len(start)) >= self.config.detail).sum()) if start.detail else 0
 
         def generator(code: Code | Tensor) -> Tensor:
-            """An edited latent gets its image's detail, except in the first `plain` rows."""
+            """An edited latent gets its image's detail, except in the first `bare` rows."""
             parts = [code]
             if isinstance(code, Tensor):
-                parts = [code[:plain], Code(code, start.detail)[plain:]]
+                parts = [code[:bare], Code(code, start.detail)[bare:]]
             made = torch.cat([model.decode(part) for part in parts if len(part)])
             return resize(made, images.shape[-1]).float()
 

@@ -1,4 +1,4 @@
-"""Giving a painted expression the shading and shape that real ones have."""
+"""Giving a painted expression the shading that real ones have."""
 
 import torch
 
@@ -15,10 +15,7 @@ def retouched(change: Change, face: ParsedFace, expression: float) -> Change:
     """`change` and then the retoucher's, in full if `expression` is 1 or -1."""
     skin = change.moved(face.visible * (1 - face.frames))
     picture, skin = halved(torch.cat((change.of(face.pixels).clamp(0, 1), skin)), _WINDOW).split(3)
-    maps = trained(Retoucher)(torch.stack((picture, picture.flip(2))), torch.tensor(expression > 0))
-    maps[1][1, 0] *= -1
-    gain, flow = ((x[0] + x[1].flip(2)) / 2 for x in maps)
-    gain = blur(gain * skin, face.blur_to_match() / 2)
-    maps = min(abs(expression), 1) * torch.cat((gain, flow * blur(skin, 4.0)))
-    gain, flow = _WINDOW.sample(maps, FACE.grid()).split(3)
-    return relit(change, gain).warped(flow, "bicubic")
+    both = torch.stack((picture, picture.flip(2)))
+    plain, mirrored = trained(Retoucher)(both, torch.tensor(expression > 0))
+    gain = blur((plain + mirrored.flip(2)) / 2 * skin, face.blur_to_match() / 2)
+    return relit(change, min(abs(expression), 1) * _WINDOW.sample(gain, FACE.grid()))
