@@ -161,8 +161,8 @@ class Planner:
         if not older:
             plan.smoothing += 0.7 * amount
             return
-        # A child grows up before it grows old.
-        adult = float(ramp(torch.tensor(self._maturity.adult), 0.2, 0.7))
+        # A child grows up before it grows old. The probe assumes even odds, but most are adults.
+        adult = float(ramp(torch.tensor(self._maturity.adult), 0.15, 0.5))
         old = float(ramp(torch.tensor(max(effect.position, -1.2) + effect.distance), -1.0, 0.8))
         plan.wrinkles += amount * (0.15 + 0.55 * adult * (1 + old)) * (1 - 0.5 * self._turned)
         plan.grey += 0.85 * amount * adult**2 * old
