@@ -65,7 +65,7 @@ def loss(network, faces):
     images = images + augment.uniform(-0.8, 1.2, len(images), 1, 1, 1) * (
         images - augment.blur(images, 1.0)
     )
-    found, variances, logits, verdict = network(images + augment.grain(images))
+    found, variances, logits, verdict, _ = network(images + augment.grain(images))
 
     errors = point_loss(found[:FACES], variances[:FACES], points)
     # Only the real faces were cropped by FFHQ's own landmarks.

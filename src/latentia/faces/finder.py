@@ -72,7 +72,7 @@ class FaceFinder:
             features = frame.to_photo(_EYES_AND_MOUTH)
             if frame.side < 8 or not ((features >= 0) & (features < image.size)).all():
                 return None
-            points, _, upright = parse(view(image, frame, FaceParser.window))
+            points, _, upright, _ = parse(view(image, frame, FaceParser.window))
             last, frame = frame, Frame.around(frame.to_photo(points[-4:]))
             if upright < 0.02 or np.hypot(*(frame.across - last.across)) < 0.005 * frame.side:
                 break

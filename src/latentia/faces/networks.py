@@ -69,11 +69,11 @@ class FaceParser(nn.Module):
         self.masks = nn.Sequential(nn.Conv2d(40, 8, 3, padding=1), nn.PixelShuffle(2))
         self.verdict = nn.Linear(112, 1)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Points, their variances, the masks' logits, and the logit of an upright face."""
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """Points, their variances, the masks' logits, an upright face's logit, and features."""
         features, coarse = self.body(_standardised(images)[0])
         verdict = self.verdict(coarse.mean((2, 3)))[:, 0]
-        return *self.points.locate(features, self.window), self.masks(features), verdict
+        return *self.points.locate(features, self.window), self.masks(features), verdict, features
 
 
 class LipFinder(nn.Module):
@@ -148,10 +148,9 @@ class AgeProbe(nn.Linear):
         super().__init__(2 * landmarks.COUNT + 40 * 8 * 8, 2)
 
     @staticmethod
-    def signs(parser: FaceParser, pixels: Tensor, points: Tensor) -> Tensor:
+    def signs(points: Tensor, features: Tensor) -> Tensor:
         """A face's proportions and the parser's features of its middle, the same if mirrored."""
         centred = points - points.mean(0)
         proportions = (centred + landmarks.mirrored(centred)).flatten()
-        features = parser.body(_standardised(torch.stack((pixels, pixels.flip(2))))[0])[0]
         middle = F.avg_pool2d(features[..., 8:24, 8:24], 2).mean(0)
         return torch.cat((proportions / proportions.norm(), middle.flatten()))

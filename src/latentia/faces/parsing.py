@@ -58,13 +58,16 @@ def halved(maps: Tensor, window: Window) -> Tensor:
     return resized(FACE.sample(maps, fine.grid(), outside="border"), window.shape)
 
 
-def parse(pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """`FaceParser`'s points, masks and verdict, averaged over a picture and its mirror image."""
-    points, _, masks, verdict = trained(FaceParser)(torch.stack((pixels, pixels.flip(2))))
+def parse(pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """`FaceParser`'s points, masks and verdict, averaged over a picture and its mirror image.
+
+    The features of both follow.
+    """
+    points, _, masks, verdict, features = trained(FaceParser)(torch.stack((pixels, pixels.flip(2))))
     anchors = [landmarks.COUNT + n for n in (1, 0, 3, 2)]
     mirrored = points[1, landmarks.MIRRORED + anchors] * torch.tensor([-1, 1])
     masks = (masks[0] + masks[1].flip(2)) / 2
-    return (points[0] + mirrored) / 2, masks.sigmoid(), verdict.mean().sigmoid()
+    return (points[0] + mirrored) / 2, masks.sigmoid(), verdict.mean().sigmoid(), features
 
 
 def head_mask(points: Tensor) -> Tensor:
@@ -100,7 +103,7 @@ class ParsedFace:
     def __init__(self, image: Image.Image, frame: Frame) -> None:
         self.image, self.frame = image, frame
         self._views: dict[Window, Tensor] = {}
-        points, self._masks, _ = parse(self.seen_in(FaceParser.window))
+        points, self._masks, _, self._features = parse(view(image, frame, FaceParser.window))
         self._rough = points[: landmarks.COUNT]
 
     def seen_in(self, window: Window) -> Tensor:
@@ -138,7 +141,7 @@ class ParsedFace:
 
     @property
     def signs_of_age(self) -> Tensor:
-        return AgeProbe.signs(trained(FaceParser), self.seen_in(FaceParser.window), self._rough)
+        return AgeProbe.signs(self._rough, self._features)
 
     @cached_property
     def maturity(self) -> Maturity:
