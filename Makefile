@@ -157,7 +157,10 @@ studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip
 	done
 
 # On a machine that does nothing else.
+# PEERS lists folders with the originals' code, as PYTHONPATH does. benchmarks/peers.py names them.
 benchmarks: .venv/installed
+	THP_MEM_ALLOC_ENABLE=1 PYTHONPATH=$(PEERS) $(BIN)/python benchmarks/peers.py $(DATA)/ffhq64_train.zip
+	$(BIN)/python benchmarks/release.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/cpu.py
 	THP_MEM_ALLOC_ENABLE=1 $(BIN)/python benchmarks/gradients.py $(DATA)/ffhq64_train.zip
 	$(BIN)/python benchmarks/scale.py $(DATA)/ffhq64_train.zip
