@@ -14,6 +14,7 @@ from latentia.families.stylegan2.config import GeneratorConfig
 from latentia.families.stylegan2.synthesis import Synthesis
 from latentia.networks.fast import packing, tiles
 from latentia.networks.fast.conv import Conv3, Doubling
+from latentia.networks.fast.gradients import PReLU
 from latentia.networks.fast.packing import plain_path
 from latentia.networks.fast.winograd import Winograd, padded_width
 
@@ -73,6 +74,38 @@ def test_a_generators_lean_gradients_are_autograds_own(trained):
         wanted = derivatives(network(latent), *inputs)
     for made, own in zip(derivatives(network(latent), *inputs), wanted, strict=True):
         assert close(made, own, 5e-3)
+
+
+def test_under_an_autocast_they_are_as_near_to_float32s_as_autograds_own(any_processor):
+    def gradient(lowered):
+        with torch.autocast("cpu", enabled=lowered):
+            loss = network(latent).square().mean()
+        return torch.cat([x.flatten() for x in torch.autograd.grad(loss, [*network.parameters()])])
+
+    torch.manual_seed(0)
+    network = frozen(Synthesis(GeneratorConfig(widths=(16,) * 4, latent_size=4))).requires_grad_()
+    latent = torch.randn(4, 8, 4)
+    exact, made, plain = gradient(False), gradient(True), plain_path()(gradient)(True)
+    assert not made.equal(plain) and (made - exact).norm() < 1.5 * (plain - exact).norm()
+
+
+def test_prelu_has_torchs_own_first_and_second_derivatives():
+    torch.manual_seed(0)
+    layer, x = PReLU(5), torch.randn(3, 5, 4, 6, requires_grad=True)
+    torch.nn.init.normal_(layer.weight)
+    wanted = derivatives(F.prelu(x, layer.weight), x, layer.weight)
+    assert all(map(close, derivatives(layer(x), x, layer.weight), wanted))
+
+
+def test_a_repeated_picture_is_drawn_again_only_after_a_change():
+    torch.manual_seed(0)
+    network = frozen(Synthesis(GeneratorConfig(widths=(8,) * 3, latent_size=4)))
+    latent = torch.randn(2, 6, 4)
+    for changed in latent, network.layers[3].bias, network.layers[1].noise, network.constant:
+        before = network.repeated(latent)
+        assert network.repeated(latent) is before
+        changed.data[1] += 0.5
+        assert network.repeated(latent).equal(network(latent)) and not network(latent).equal(before)
 
 
 def test_a_frozen_generator_keeps_one_map_a_layer_for_its_gradient():

@@ -5,10 +5,12 @@ import torch.nn.functional as F
 import torchvision
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
+from scipy.ndimage import gaussian_filter
 from torchmetrics.functional.image import lpips
 
 from latentia import LatentiaError
 from latentia.families.stylegan2.mapping import GaussianMapping
+from latentia.networks.filters import blur
 from latentia.networks.pretrained import Lpips, ResNetFeatures
 
 
@@ -23,6 +25,14 @@ def test_gaussian_mapping_draws_with_its_covariance():
     mapping.covariance.copy_(torch.tensor([[4.0, 1.0], [1.0, 0.5]]))
     w = mapping(torch.randn(100_000, 2, generator=torch.Generator().manual_seed(0)))
     assert torch.allclose(w.T.cov(), mapping.covariance, atol=0.05)
+
+
+@pytest.mark.parametrize("sigma", [0.1, 1.5, 13.0])
+@pytest.mark.parametrize("shape", [(1, 1), (33, 150)])
+def test_blur_is_scipys_of_the_pixels_inside(shape, sigma):
+    x = torch.rand(shape, generator=torch.Generator().manual_seed(0))
+    total, weight = (gaussian_filter(y, sigma, mode="constant", truncate=8) for y in (x, x**0))
+    assert blur(x, sigma).numpy() == pytest.approx(total / weight, abs=1e-5)
 
 
 def test_resnet_maps_are_timms_even_in_training_mode(pair):

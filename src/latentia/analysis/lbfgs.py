@@ -9,8 +9,8 @@ from torch import Tensor
 from latentia.losses.manifold import inner
 
 _MEMORY = 20
-# The first step expects to remove this share of the cost.
-_FIRST_GAIN = 0.2
+# The usual guess at the curvature that no step has met yet makes early steps too timid.
+_BOLDNESS = 2.0
 _TINY = 1e-30
 
 
@@ -26,15 +26,19 @@ def minimise(cost: Callable[[Tensor], Tensor], place: Tensor, trials: int) -> Te
             return value.detach()[:, None], torch.autograd.grad(value.sum(), place)[0]
 
     value, slope = measure(place)
-    scale, trust = _FIRST_GAIN * value / (inner(slope, slope) + _TINY), torch.ones_like(value)
+    scale, trust = value / (inner(slope, slope) + _TINY), torch.ones_like(value)
     history: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=_MEMORY)
-    for _ in range(trials):
+    for left in reversed(range(trials)):
         step = -trust * _inverse_hessian(slope, history, scale)
+        if not left:
+            with torch.no_grad():
+                return torch.where(cost(place + step)[:, None] < value, place + step, place)
         new_value, new_slope = measure(place + step)
         change = (new_slope - slope).nan_to_num(0, 0, 0)
         curvature = inner(step, change)
         history.append((step, change, torch.where(curvature > _TINY, 1 / curvature, 0)))
-        scale = torch.where(curvature > _TINY, curvature / inner(change, change), scale)
+        guess = _BOLDNESS * curvature / inner(change, change)
+        scale = torch.where(curvature > _TINY, guess, scale)
         better = new_value < value
         place = torch.where(better, place + step, place)
         value, slope = torch.where(better, new_value, value), torch.where(better, new_slope, slope)

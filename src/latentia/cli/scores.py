@@ -80,8 +80,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score reconstructions, round trips, edits and samples."""
+    from latentia.core.devices import keep_freed_memory
     from latentia.core.processes import leads
 
+    keep_freed_memory()
     hidden = dict(zip(("place", "share"), mask.split("=", 1), strict=False)) if mask else None
     given: dict[str, Any] = dict(against=against or None, train=train, edits=by, mask=hidden)
     given |= dict(metrics=_listed(metrics), parts=_listed(parts), strengths=_listed(strengths))

@@ -53,7 +53,7 @@ class EvaluationConfig(Config):
     tune: Annotated[int, Field(ge=0, le=10_000)] = 0
     # The side that DINOv2 reads. None takes 98 for pictures of up to 64 px, else 224.
     dino_size: Annotated[int, Field(ge=28, le=518, multiple_of=14)] | None = None
-    # Keep VGG-16, DINOv2 and torchvision's Inception in float32 on a CPU that has bfloat16.
+    # On a CPU that has bfloat16, keep the scoring networks and StyleGAN2's pictures in float32.
     exact: bool = False
     # DINOv2's alone. None follows `exact`.
     dino_precision: Literal["float32", "bfloat16"] | None = None

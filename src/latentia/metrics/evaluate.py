@@ -71,7 +71,7 @@ def evaluate_model(
         scores["generation"] = generation(
             evaluator,
             count,
-            lambda rows: model.decode(model.sample(len(rows), rng)),
+            lambda rows: evaluator.decode(model, model.sample(len(rows), rng)),
             lambda rows: model.skip_samples(len(rows), rng),
             codec,
             reconstructed,

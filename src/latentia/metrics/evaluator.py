@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from latentia.core.codec import Code, Decoder
 from latentia.core.processes import in_turns
 from latentia.core.reporter import Reporter
 from latentia.faces.framing import Framing, read_framed
@@ -17,6 +19,7 @@ from latentia.io.images.sources import Source
 from latentia.metrics.extractors import Extracted, FeatureExtractors, FeatureSet, batch_size
 from latentia.metrics.results import Evaluation
 from latentia.metrics.statistics import cached_statistics
+from latentia.networks.fast.packing import lower_precision
 from latentia.networks.layers import resize
 
 SHOWN = 8
@@ -83,6 +86,11 @@ class Evaluator:
         """`each`, for the images at the model's input size."""
         count, device = len(range(len(images))[:limit]), self.extractors.device
         return self.each(count, label, lambda rows: work(images.batch(rows).to(device)))
+
+    def decode(self, model: Decoder, code: Code | Tensor) -> Tensor:
+        """In the precision of the commands' pictures, unless the scores are to be exact."""
+        with nullcontext() if self.settings.exact else lower_precision():
+            return model.decode(code)
 
     def scored(self, images: Tensor, shown_as: str | None = None) -> Tensor:
         """Pictures as they are scored: clipped, and at the scoring size."""

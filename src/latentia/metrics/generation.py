@@ -53,7 +53,7 @@ def generation(
 
     def reconstructions(model: Codec, images: ImageSet, limit: int | None = None) -> FeatureSet:
         def work(batch: Tensor) -> Extracted:
-            return evaluator.extract(model.decode(model.encode(batch)))
+            return evaluator.extract(evaluator.decode(model, model.encode(batch)))
 
         return FeatureSet(extractors, evaluator.over(images, "Reconstructing", work, limit))
 

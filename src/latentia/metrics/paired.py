@@ -45,6 +45,7 @@ class _Batch:
 
     def __init__(self, evaluator: Evaluator, model: Codec, images: Tensor) -> None:
         self.evaluator, self.model, self.images = evaluator, model, images
+        self._decode = partial(evaluator.decode, model)
         self.real = evaluator.scored(images)
         self._last_edit: tuple[Tensor, Tensor, Tensor] | None = None
 
@@ -54,12 +55,12 @@ class _Batch:
 
     @cached_property
     def reconstruction(self) -> Tensor:
-        return self.evaluator.scored(self.model.decode(self.code))
+        return self.evaluator.scored(self._decode(self.code))
 
     def _edited(self, offset: Tensor) -> tuple[Tensor, Tensor]:
         """As decoded and as scored. A round trip follows its curve's point, and shares these."""
         if self._last_edit is None or not self._last_edit[0].equal(offset):
-            made = self.model.decode(self.code.moved(offset))
+            made = self._decode(self.code.moved(offset))
             self._last_edit = offset, made, self.evaluator.scored(made)
         return self._last_edit[1:]
 
@@ -74,9 +75,9 @@ class _Batch:
         """Whole images from masked ones. `offset` is only for show."""
         model, scored = self.model, self.evaluator.scored
         scored(hidden := apply_mask(self.images, mask), "masked input")
-        made = scored(model.decode(code := model.encode(hidden)), "masked")
+        made = scored(self._decode(code := model.encode(hidden)), "masked")
         if self.evaluator.shows_more("masked and edited"):
-            scored(model.decode(code.moved(offset)), "masked and edited")
+            scored(self._decode(code.moved(offset)), "masked and edited")
         return made, {}
 
     def round_trip(self, edit: str, offset: Tensor) -> Made:
@@ -85,7 +86,7 @@ class _Batch:
         edited, after = self._edited(offset)
         evaluator.show(after, edit)
         again = model.encode(resize(edited.clamp(-1, 1), model.input_size))
-        undone = evaluator.scored(model.decode(again.moved(-offset)), f"{edit} undone")
+        undone = evaluator.scored(self._decode(again.moved(-offset)), f"{edit} undone")
         moved, asked = (again.latent - self.code.latent).flatten(1), offset.to(after).flatten()
         own = {
             "change_mse": mse(after, before),

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from latentia.networks.fast.conv import Conv3
+from latentia.networks.fast.gradients import PReLU
 from latentia.networks.layers import BatchNorm, thin
 
 _NAMES = {
@@ -55,7 +56,7 @@ def plain_branch(inputs: int, middle: int, outputs: int, stride: int) -> nn.Sequ
         BatchNorm(inputs),
         Conv3(inputs, middle),
         BatchNorm(middle),
-        nn.PReLU(middle),
+        PReLU(middle),
         Conv3(middle, outputs, stride),
         BatchNorm(outputs),
     )
@@ -66,7 +67,7 @@ def lean_branch(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     return nn.Sequential(
         BatchNorm(inputs),
         Conv3(inputs, outputs),
-        nn.PReLU(outputs),
+        PReLU(outputs),
         Conv3(outputs, outputs, stride),
         BatchNorm(outputs),
     )
@@ -119,7 +120,7 @@ def chain(
 
 def stem(inputs: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, width, kernel, stride, (kernel - stride + 1) // 2, bias=False)
-    return nn.Sequential(conv, BatchNorm(width), nn.PReLU(width))
+    return nn.Sequential(conv, BatchNorm(width), PReLU(width))
 
 
 class Backbone(nn.Module):

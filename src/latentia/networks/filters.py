@@ -8,20 +8,26 @@ import torch.nn.functional as F
 from torch import Tensor
 
 _LUMA = torch.tensor([0.299, 0.587, 0.114])[:, None, None]
+_BLOCK = 32
 
 
 @lru_cache(64)
-def _gaussian(size: int, sigma: float, device: torch.device) -> Tensor:
-    places = torch.arange(size, device=device)
+def _bands(size: int, sigma: float, device: torch.device) -> list[tuple[slice, Tensor]]:
+    """A blur's matrix in blocks of rows, each cut to the columns that it reaches."""
+    places, bands = torch.arange(size), []
     weights = (-(((places[:, None] - places) / sigma) ** 2) / 2).softmax(1)
     # Denormal weights would slow the products many times over.
-    return weights * (weights > 1e-8)
+    for block in (weights * (weights > 1e-8)).split(_BLOCK):
+        first, last = block.any(0).nonzero()[[0, -1], 0].tolist()
+        bands.append((slice(first, last + 1), block[:, first : last + 1].contiguous().to(device)))
+    return bands
 
 
 def blur(x: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur that keeps constants at the edges."""
-    down, across = (_gaussian(size, sigma, x.device) for size in x.shape[-2:])
-    return down @ x @ across.T
+    down, across = (_bands(size, sigma, x.device) for size in x.shape[-2:])
+    x = torch.cat([weights @ x[..., reach, :] for reach, weights in down], -2)
+    return torch.cat([x[..., reach] @ weights.T for reach, weights in across], -1)
 
 
 def luma(images: Tensor) -> Tensor:

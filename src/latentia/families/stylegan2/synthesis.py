@@ -160,6 +160,14 @@ class Synthesis(nn.Module):
         """
         return self._advance(self._blank(latent), None, fresh_noise, offsets).image
 
+    def repeated(self, latent: Tensor) -> Tensor:
+        """`forward`, but the last images are kept for a call with the same codes and weights."""
+        weights = [*self.parameters(), *self.buffers()]
+        if not latent.numel() or self._watched() or not applies((latent, *weights)):
+            return self(latent)
+        state = is_lowered(), torch.stack([x.sum() for x in weights]).tolist()
+        return prepared(self, latent, lambda: self(latent), state)
+
     def until(self, latent: Tensor, layer: int) -> PartialSynthesis:
         """Stop after one styled layer, and its RGB layer if it has one."""
         return self._advance(self._blank(latent), layer)
@@ -198,7 +206,7 @@ class Synthesis(nn.Module):
         )
         if usual and applies(chain((latent, x, image), self.parameters(), self.buffers())):
             return self._stream(partial, last, keep=stop is not None)
-        lowered = self.large and x.is_cpu and is_lowered()
+        lowered = x.is_cpu and is_lowered()
         for j in range(partial.layer + 1, last + 1):
             x = x.bfloat16() if lowered and j >= _FIRST_LOWERED else x
             x = self.layers[j](x, latent[:, j], fresh_noise, offsets)

@@ -1,11 +1,11 @@
-"""Gradients that keep less in memory than autograd's own."""
+"""Gradients that take less memory or time than autograd's own."""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from latentia.networks.fast.packing import EITHER, is_eager
 
@@ -69,3 +69,24 @@ def rectified(x: Tensor, factor: Tensor, bias: Tensor, noise: Tensor | None) -> 
         noise: The same for every channel.
     """
     return (_Rectified.apply if _is_tracked(x) else _rectify)(x, factor, bias, noise)
+
+
+class _Leaky(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, slopes: Tensor) -> Tensor:
+        ctx.save_for_backward(x, slopes)
+        return F.prelu(x, slopes)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        x, slopes = ctx.saved_tensors
+        above = torch.ops.aten.threshold_backward(gradient, x, 0)
+        below = gradient - above
+        return torch.addcmul(above, below, slopes[:, None, None]), (below * x).sum((0, 2, 3))
+
+
+class PReLU(nn.PReLU):
+    """For maps. On a CPU, torch's own gradient takes one value at a time."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _Leaky.apply(x, self.weight.to(x.dtype)) if _is_tracked(x) else super().forward(x)

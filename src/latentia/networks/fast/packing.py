@@ -58,10 +58,10 @@ def is_lowered() -> bool:
 
 def is_eager(tensors: Iterable[Tensor], dtypes: Collection[torch.dtype] = (torch.float32,)) -> bool:
     """These inputs and weights are on the CPU, and nothing traces, transforms or casts them."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or not _SUPPORTED or _plain.get():
         return False
-    if not _SUPPORTED or _plain.get() or torch.is_autocast_enabled("cpu"):
-        return False
+    if torch.is_autocast_enabled("cpu"):
+        dtypes = {*dtypes} & {torch.get_autocast_dtype("cpu")}
     usual = (Tensor, nn.Parameter)
     plain = all(type(x) in usual and x.is_cpu and x.dtype in dtypes for x in tensors)
     return plain and not _may_be_transformed()

@@ -91,5 +91,5 @@ class Fse(FeatureInverter):
         """Detail that stays put under an edit shows as a ghost of the old picture."""
         synthesis = self.generator.synthesis
         with torch.no_grad():
-            motion = estimate_motion(synthesis(anchor), synthesis.finish(partial))
+            motion = estimate_motion(synthesis.repeated(anchor), synthesis.finish(partial))
         return displace(added, motion.flow) * (1 - resize(motion.novelty, added.shape[-1]))
