@@ -49,6 +49,7 @@ reference: .venv/installed
 face-networks: runs/faces/regions.npz runs/faces/smiles.npz
 	$(BIN)/python recipes/faces/train.py lips runs/faces 3500
 	$(BIN)/python recipes/faces/train.py parser runs/faces 9000
+	$(BIN)/python recipes/faces/train.py hair runs/faces 11000
 	$(BIN)/python recipes/faces/train.py glasses runs/faces 9000
 	$(BIN)/python recipes/faces/train.py worn runs/faces 3400
 	$(BIN)/python recipes/faces/train.py retoucher runs/faces 3000

@@ -1,19 +1,19 @@
-"""Label each face's hair, and whether it wears glasses, with linear probes on DINOv2.
+"""Label each face's own hair, and whether it wears glasses, with linear probes on DINOv2.
 
-The hair's probe learns from places where hair nearly always is, or never is. The glasses' probe
-learns from FFHQ's table.
+The hair's probe learns from the patches that are most like those in patches.csv, which are
+model-labelled. The glasses' probe learns from FFHQ's table.
 
 python recipes/faces/label_regions.py FOLDER ffhq128_train.csv
 """
 
-import csv
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageDraw
+from scipy.ndimage import distance_transform_edt
 from sklearn.linear_model import LogisticRegression
 
 from latentia.faces.landmarks import OUTLINE
@@ -21,96 +21,104 @@ from latentia.faces.window import square
 from latentia.networks.extractors import Dino
 from latentia.networks.filters import blur
 
-# DINOv2 is slow, so only the first faces get these labels.
-COUNT, PATCHES, SIDE = 4000, 12, 64
+PATCHES, SIDE = 16, 128
+# Each example stands for so many patches.
+ALIKE = 300
 
 
-def outline_mask(points):
-    image = Image.new("L", (4 * SIDE, 4 * SIDE))
-    ImageDraw.Draw(image).polygon(((points[OUTLINE] + 1) * 2 * SIDE).flatten().tolist(), 255)
-    return torch.from_numpy(np.array(image.reduce(4)))[None] / 255
+def patch_tokens(images, cache):
+    if not cache.exists():
+        dino = Dino(side=14 * PATCHES)
+        tokens = [dino.tokens(x / 127.5 - 1)[:, 1:].half() for x in images.split(8)]
+        torch.save(torch.cat(tokens), cache)
+    return torch.load(cache)
 
 
-def inner_face(face):
-    return (blur(face, 2.5) > 0.9) & (square(SIDE).grid()[..., 1] > -0.17)
+def most_alike(tokens, rows):
+    """For each of these rows of `tokens`, its nearest rows."""
+    examples = F.normalize(tokens[rows].float())
+    cosines = torch.cat([examples @ F.normalize(x.float()).T for x in tokens.split(50_000)], 1)
+    return cosines.topk(ALIKE).indices
 
 
-def seeds(colours, face, person, sharp):
-    """Patches that are surely hair, and patches that surely are not."""
-    x, y = square(SIDE).grid().unbind(-1)
-    sharp, around = sharp.view(-1, 1, 1, 1), (person > 0.9) & (face < 0.05)
-
-    def distance_from(region):
-        typical = colours.masked_fill(~region, torch.nan).flatten(2).nanmedian(2).values
-        return (colours - typical[..., None, None]).norm(dim=1, keepdim=True)
-
-    from_hair = distance_from(around & (y < -0.3) & (F.avg_pool2d(person, 11, 1, 5) < 0.98))
-    from_skin = distance_from((face > 0.9) & (y > -0.3) & (y < 0.3))
-    # The generated faces seldom wear hats, and hair is seldom blue or green.
-    hair = sharp & (person > 0.9) & (from_hair < 0.2) & (from_hair < 0.5 * from_skin)
-    hair &= (around & (y < 0.65)) | (y < -0.25)
-    short = (hair & (y > 0.2) & (y < 0.45)).sum((2, 3), keepdim=True) < 25
-    hair &= ~short | (y < 0.2)
-    dyed = around & (colours[:, 1:].amax(1, keepdim=True) > colours[:, :1] + 0.05)
-    skin = (from_skin < 0.5 * from_hair) & (from_skin < 0.2) & (blur(face, 4.0) > 0.15)
-    clothes = (y > 0.6) & ((from_hair > 0.35) | (x.abs() < 0.25)) | sharp & short & (y > 0.35)
-    other = skin | dyed | clothes | (person < 0.03) | inner_face(face)
-    return (F.adaptive_avg_pool2d(m.float(), PATCHES).flatten(1) > 0.65 for m in (hair, other))
-
-
-def hair_by_patch(tokens, *maps):
-    hair, other = seeds(*maps)
-    # Drawing both kinds from the same places keeps the probe from learning the place.
-    common = (hair.sum(0) * other.sum(0)) ** 0.25 + 1
-    draws = (
-        torch.multinomial((m * common / (m.sum(0) + 30)).flatten(), 20_000) for m in (hair, other)
-    )
-    rows, hair = torch.cat(list(draws)), hair.flatten()
-    flat = tokens[:, 1:].flatten(0, 1)
-    probe = LogisticRegression(C=0.005, tol=1e-3).fit(flat[rows].float(), hair[rows])
+def logits_of(tokens, yes, no):
+    """Those of a probe between two sets of rows, as a map for each picture."""
+    probe = LogisticRegression(C=0.002, tol=1e-3)
+    probe.fit(tokens[torch.cat((yes, no))].float(), [1] * len(yes) + [0] * len(no))
     weight = torch.from_numpy(probe.coef_[0]).float()
-    logits = torch.cat([part.float() @ weight for part in flat.split(50_000)]) + probe.intercept_[0]
+    logits = torch.cat([x.float() @ weight for x in tokens.split(50_000)]) + probe.intercept_[0]
     return logits.view(-1, 1, PATCHES, PATCHES)
 
 
-def sharpened(logits, colours, person):
+def drawn_from(masks, count):
+    """Rows of patches that lie wholly inside."""
+    rows = (F.adaptive_avg_pool2d(masks.float(), PATCHES).flatten() > 0.95).nonzero()[:, 0]
+    return rows[torch.randint(len(rows), (count,))]
+
+
+def sharpened(prior, colours):
     """Mean-field steps that draw a coarse mask's edge where the picture's colour changes."""
-    prior = F.interpolate(logits, SIDE, mode="bicubic").clamp(-5, 5) + 5 * (person - 1)
     belief = prior.sigmoid()
-    for _ in range(3):
+    for _ in range(4):
         costs = []
         for share in (belief, 1 - belief):
-            weight = blur(share**2, 4.0) + 1e-4
-            mean = blur(share**2 * colours, 4.0) / weight
-            spread = (blur(share**2 * colours**2, 4.0) / weight - mean**2).clamp_min(0) + 1e-3
+            weight = blur(share**3, 6.0) + 1e-4
+            mean = blur(share**3 * colours, 6.0) / weight
+            spread = (blur(share**3 * colours**2, 6.0) / weight - mean**2).clamp_min(0) + 1e-3
             costs.append(((colours - mean) ** 2 / spread + spread.log()).mean(1, keepdim=True))
-        belief = (0.7 * prior + blur((costs[1] - costs[0]).clamp(-4, 4), 0.6)).sigmoid()
+        belief = (0.7 * prior + blur((costs[1] - costs[0]).clamp(-4, 4), 0.8)).sigmoid()
     return belief
+
+
+def ownership(face, others):
+    """From 0 where another face is nearer than the picture's own, to 1, as (1, H, W)."""
+    if not others.any():
+        return torch.ones_like(face)
+    own, other = (torch.from_numpy(distance_transform_edt(~x)) for x in (face > 0.5, others))
+    return ((other - own) / 3).sigmoid().float()
+
+
+def regions(hair, neighbour, image, points, person):
+    """One picture's masks of the visible face and its own hair, and how surely a place is its."""
+    face, colours = square(SIDE).polygon(points[OUTLINE]), F.avg_pool2d(image / 255, 2)
+    hair, neighbour = F.interpolate(torch.stack((hair, neighbour)), SIDE, mode="bicubic")
+    others = (blur(neighbour, 4.0) > 1) & (blur(face, 5.0) < 0.05)
+    hair = sharpened((hair.clamp(-6, 6) - 0.7 + 2 * (person / 255 - 1))[None], colours[None])[0]
+    own = ownership(face, others)
+    return torch.cat((face * (1 - hair), hair * own, own)).mul(255).byte()
 
 
 @torch.no_grad()
 def main(folder, table):
     torch.manual_seed(0)
-    labelled = {key: x[:COUNT] for key, x in np.load(folder / "landmarks.npz").items()}
-    batches = torch.from_numpy(labelled["images"]).permute(0, 3, 1, 2).split(16)
-    if not (cache := folder / "tokens.pt").exists():
-        dino = Dino(side=14 * PATCHES)
-        torch.save(torch.cat([dino.tokens(x / 127.5 - 1).half() for x in batches]), cache)
-    tokens = torch.load(cache)
-    colours = torch.cat([F.avg_pool2d(x / 255, 4) for x in batches])
-    face = torch.stack([outline_mask(points) for points in labelled["points"]])
-    person = F.avg_pool2d(torch.from_numpy(labelled["person"])[:, None] / 255, 2)
-    logits = hair_by_patch(tokens, colours, face, person, torch.from_numpy(labelled["sharp"]))
-    parts = zip(*(x.split(100) for x in (logits, colours, person)), strict=True)
-    hair = torch.cat([sharpened(*part) for part in parts]) * ~inner_face(face)
+    labelled = dict(np.load(folder / "landmarks.npz"))
+    files = pd.Index(labelled["names"]).str.removeprefix(f"{table.stem}/")
+    images = torch.from_numpy(labelled["images"]).permute(0, 3, 1, 2)
+    points, person = (torch.from_numpy(labelled[key]) for key in ("points", "person"))
+    tokens = patch_tokens(images, folder / "patches.pt")
+    flat, examples = tokens.flatten(0, 1), pd.read_csv(Path(__file__).with_name("patches.csv"))
+    rows = examples.file.map({name: n for n, name in enumerate(files)})
+    rows = (rows * PATCHES + examples.row) * PATCHES + examples.column
+    alike = most_alike(flat, rows.tolist())
 
-    with table.open() as file:
-        known = {f"{table.stem}/{row['file']}": row["eyeglasses"] for row in csv.DictReader(file)}
-    worn = np.array([float(known.get(name) or "nan") for name in labelled["names"]])
-    eyes = tokens[:, 1:].unflatten(1, (PATCHES, PATCHES))[:, 5:7, 3:9].float().mean((1, 2)).numpy()
+    def of(*kinds):
+        return alike[examples.kind.isin(kinds).tolist()].flatten()
+
+    x, y = square(SIDE).grid().unbind(-1)
+    features = drawn_from(((x.abs() < 0.3) & (y > -0.15) & (y < 0.6)).expand_as(person), 4000)
+    things = torch.cat(
+        (of("hat", "glasses", "clothes", "background"), drawn_from(person < 5, 4000))
+    )
+    hair = logits_of(flat, of("hair"), torch.cat((things, features, of("skin", "neighbour"))))
+    others = torch.cat((features, of("neighbour").repeat(2)))
+    neighbour = logits_of(flat, others, torch.cat((things, of("hair", "skin"))))
+    masks = torch.stack([*map(regions, hair, neighbour, images, points, person)])
+
+    worn = files.map(pd.read_csv(table, index_col="file").eyeglasses).to_numpy()
+    eyes = tokens.unflatten(1, (PATCHES, PATCHES))[:, 6:9, 4:12].float().mean((1, 2)).numpy()
     probe = LogisticRegression(C=0.05, max_iter=500).fit(eyes[worn >= 0], worn[worn >= 0])
-    masks = (torch.cat((face * (1 - hair), hair), 1) * 255).to(torch.uint8)
-    np.savez(folder / "regions.npz", masks=masks, glasses=probe.predict_proba(eyes)[:, 1])
+    glasses = probe.predict_proba(eyes)[:, 1]
+    np.savez(folder / "regions.npz", masks=masks[:, :2], own=masks[:, 2], glasses=glasses)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ MOUTH, EYES, FOREHEAD = np.s_[350:415, 200:312], np.s_[222:260, 160:352], np.s_[
 # Among the first training faces.
 STERN, BESPECTACLED, GRINNING = 0, 2, 12
 # Among the real ones.
-BABY, POUTING, SINGER = 0, 3, 5
+BABY, POUTING, SINGER, FRINGED, HATTED = 0, 3, 5, 8, 4
 
 
 @pytest.fixture(scope="module")
@@ -234,3 +234,17 @@ def test_children_are_told_from_adults_in_unseen_photos(shared, aligned):
     whole = Frame(np.array([64.0, 64.0]), np.array([64.0, 0.0]))
     adult = np.array([ParsedFace(x, whole).maturity.adult for x in aligned("ffhq128_test", 60)])
     assert adult[ages < 10].mean() < 0.3 and adult[ages > 25].mean() > 0.75
+
+
+def test_age_puts_white_hairs_in_black_hair_and_none_in_a_neighbours(bundled, aligned):
+    # Half of the neighbour's face is outside the picture, so it is not among the faces found.
+    before = aligned("ffhq1024_samples", 10)[FRINGED].reduce(2)
+    after, fringe, neighbour = edited(bundled, before, "age=3"), np.s_[120:200, 160:330], np.s_[:, 450:]
+    assert np.quantile(grey(after)[fringe], 0.75) > np.quantile(grey(before)[fringe], 0.75) + 30
+    assert np.abs(grey(after) - grey(before))[neighbour].mean() < 1
+
+
+def test_a_hat_is_not_taken_for_hair(bundled, aligned):
+    before = aligned("ffhq256_samples", 7)[HATTED].resize((512, 512))
+    change = np.abs(grey(edited(bundled, before, "hair_color=-2")) - grey(before))
+    assert change[:120].mean() < 0.5

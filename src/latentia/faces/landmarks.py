@@ -25,7 +25,6 @@ NOSE_AND_CHEEKS = [105, 117, 118, 107, 113, 112]
 NOSE, NOSE_RIDGE = [105, 110, 111, 108, 116, 115], [105, 106, 107, 108]
 UNDER_THE_NOSE = [110, 107, 115, 116, 108, 111]
 EYES_AND_BROWS = [92, 93, 94, 95, 80, 81, 82, 83, 76], [98, 99, 100, 101, 88, 89, 90, 91, 84]
-BROWS_TO_CHIN = [92, 94, 100, 98, 10, 14, 18, 22, 26]
 
 # Which landmark takes each one's place in a mirror.
 MIRRORED = [

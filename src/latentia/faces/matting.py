@@ -1,7 +1,6 @@
 """Sharpening a rough mask with the colours of the picture itself."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from latentia.networks.filters import blur, guided, luma, ramp
@@ -27,13 +26,10 @@ def _log_density(bins: Tensor, weights: Tensor) -> Tensor:
     return (counts.flatten() / (counts.sum() + 1) + 2e-5).log()[bins][None]
 
 
-def matte(rough: Tensor, pixels: Tensor) -> Tensor:
-    """Near the mask's edge, pixels join the side that they look like, as in GrabCut."""
-    bins, belief = _bins(pixels), rough
-    near = ramp(blur(rough, 14.0), 0.0, 0.1)
-    prior = (0.6 * rough + 0.4 * blur(rough, 10.0)).logit(0.002)
-    for _ in range(3):
-        evidence = _log_density(bins, belief**3) - _log_density(bins, (1 - belief) ** 4 * near)
-        belief = (prior + 1.5 * blur(evidence.clamp(-3, 3), 1.5)).sigmoid()
-        prior = prior.lerp(blur(belief, 4.0).logit(0.01), 0.3)
-    return ramp(guided(F.threshold(belief, 0.05, 0.0), pixels, 3.0), 0.1, 0.9)
+def matte(logits: Tensor, pixels: Tensor) -> Tensor:
+    """Where a mask is unsure, pixels join the side that they look like, as in GrabCut."""
+    bins, rough = _bins(pixels), logits.sigmoid()
+    near = ramp(blur(rough, 8.0), 0.0, 0.1)
+    evidence = _log_density(bins, rough**3) - _log_density(bins, (1 - rough) ** 4 * near)
+    belief = (1.3 * logits + blur(evidence.clamp(-2, 2), 1.2)).sigmoid()
+    return ramp(guided(belief, pixels, 2.0), 0.15, 0.85)

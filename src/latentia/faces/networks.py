@@ -90,6 +90,20 @@ class LipFinder(nn.Module):
         return self.points.locate(self.body(_standardised(images)[0])[0], self.window)
 
 
+class HairFinder(nn.Module):
+    """The logits of the face's own hair, without hats or the hair of others."""
+
+    window = Window(0.0, 0.0, 2.875, 160, 160)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = UNet((16, 40, 64, 96, 112), level=0)
+        self.head = nn.Sequential(nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.body(_standardised(images)[0])[0])
+
+
 class GlassesRemover(nn.Module):
     """The eyes without glasses. It learnt from drawn frames, and then against critics."""
 

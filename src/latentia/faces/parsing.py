@@ -7,14 +7,20 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from latentia.faces import landmarks
 from latentia.faces.matting import matte
-from latentia.faces.networks import AgeProbe, FaceParser, GlassesRemover, LipFinder, Retoucher
+from latentia.faces.networks import (
+    AgeProbe,
+    FaceParser,
+    GlassesRemover,
+    HairFinder,
+    LipFinder,
+    Retoucher,
+)
 from latentia.faces.window import Window
 from latentia.io.images.alignment import Frame, crop
 from latentia.networks.filters import blur, guided, luma, masked_mean, ramp, resized
@@ -23,6 +29,7 @@ Network = TypeVar("Network", bound=nn.Module)
 WEIGHTS = Path(__file__).parents[1] / "bundled" / "faces"
 _FILES = {
     FaceParser: "parser",
+    HairFinder: "hair",
     LipFinder: "lips",
     GlassesRemover: "glasses",
     Retoucher: "retoucher",
@@ -30,7 +37,7 @@ _FILES = {
 }
 # The face with room to move, at the scale of a 512 px aligned square; and the whole head.
 FACE = Window(0.0, 0.1875, 1.625, 416, 480)
-HEAD = Window(0.0, 0.0, 2.875, 320, 320)
+HEAD = HairFinder.window.resized(320)
 EYES = GlassesRemover.window
 # The `sharpness` of a well-focused face.
 _SHARP = 0.6
@@ -168,12 +175,10 @@ class ParsedFace:
     @cached_property
     def hair(self) -> Tensor:
         """The hair's mask in `HEAD`, which has room for long hair."""
-        rough = parse(resized(self.seen_in(HEAD), FaceParser.window.shape))[1][1:]
-        # Below the ears it must hang from hair above, or it is dark clothing.
-        for row in range(rough.shape[1] * 9 // 16, rough.shape[1]):
-            rough[:, row] = rough[:, row].minimum(F.max_pool1d(rough[:, row - 1], 3, 1, 1))
-        features = HEAD.polygon(self.points[landmarks.BROWS_TO_CHIN])
-        return matte(resized(rough, HEAD.shape), self.seen_in(HEAD)) * (1 - blur(features, 3.0))
+        pixels = self.seen_in(HEAD)
+        small = resized(pixels, HairFinder.window.shape)
+        plain, mirrored = trained(HairFinder)(torch.stack((small, small.flip(2))))
+        return matte(resized((plain + mirrored.flip(2)) / 2, HEAD.shape), pixels)
 
     @cached_property
     def hair_colour(self) -> Tensor:

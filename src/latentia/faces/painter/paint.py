@@ -8,8 +8,9 @@ from torch import Tensor
 
 from latentia.core.errors import CannotEdit
 from latentia.faces import landmarks
-from latentia.faces.painter import glasses, hair, mouth
+from latentia.faces.painter import glasses, mouth
 from latentia.faces.painter.appearance import measure, relit
+from latentia.faces.painter.hair import Hair
 from latentia.faces.painter.model import Painter
 from latentia.faces.painter.plan import Plan, Planner
 from latentia.faces.painter.retouch import retouched
@@ -47,6 +48,10 @@ class Canvas:
         return Skin(self.painter, self.face)
 
     @cached_property
+    def _hair(self) -> Hair:
+        return Hair(self.face)
+
+    @cached_property
     def _bare(self) -> Change:
         return self._skin.without_traces(glasses.removal(self.face))
 
@@ -82,6 +87,8 @@ class Canvas:
         if plan.expression and retouch:
             change = retouched(change, face, plan.expression)
         changes = [glasses.put_on(change, face, after, plan.glasses)]
+        if plan.grey:
+            changes.insert(0, self._hair.whitened(plan.grey))
         if plan.hair.any() or plan.grey:
-            changes.insert(0, hair.recoloured(face, plan.hair, plan.grey))
+            changes.insert(0, self._hair.recoloured(plan.hair, plan.grey))
         return changes, left
