@@ -1,4 +1,4 @@
-"""`accelerate` and compiled bfloat16 training, against plain float32.
+"""`accelerate`, and training that is compiled or replayed as CUDA graphs, against the plain way.
 
 python benchmarks/gpu.py [--device cpu --size 64]
 
@@ -18,7 +18,7 @@ from timing import compare, seconds
 
 import latentia
 from latentia.families.encoders.planning import encoder_run
-from latentia.families.registry import new_recipe
+from latentia.families.registry import new_recipe, plan_run
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
 from latentia.training.loop import Trainer
@@ -43,8 +43,6 @@ def inference(device, size):
 
 def training(device, size, folder):
     """The loss network is ResNet-18, from the hub's cache."""
-    for n, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (8, 256, 256, 3), "u1")):
-        Image.fromarray(pixels).save(folder / f"{n}.png")
     data = ImageSet(find_images([folder]), 256, print)
     generator, trainers = published(None, size), {}
     usual = {"preset": "e4e", "device": device, "losses": {"identity": 0}, "rows_start": 0}
@@ -62,12 +60,28 @@ def training(device, size, folder):
     compare({name: trainer.advance for name, trainer in trainers.items()}, rounds=10)
 
 
+def graphs(device, folder, kind, settings):
+    data, jobs = ImageSet(find_images([folder]), 64, print), {}
+    for name, precision in ("graphs", "auto"), ("bfloat16 alone", "auto"), ("plain", "float32"):
+        run = plan_run(kind, settings | {"device": device, "precision": precision}, None)
+        recipe = new_recipe(run, None)
+        if name != "graphs":
+            recipe.is_steady = lambda step: False
+        jobs[name] = Trainer(recipe, data, run).advance
+    print(f"A step of {kind} {settings}")
+    compare(jobs, rounds=30, warm_up=6)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--size", type=int, default=1024)
     given = parser.parse_args()
     inference(given.device, given.size)
-    print("A step of e4e's training")
     with TemporaryDirectory() as folder:
+        for n, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (8, 256, 256, 3))):
+            Image.fromarray(pixels.astype("u1")).save(f"{folder}/{n}.png")
+        graphs(given.device, Path(folder), "ae", {"preset": "paper"})
+        graphs(given.device, Path(folder), "stylegan2", {"method": {"critics_start": 0}})
+        print("A step of e4e's training")
         training(given.device, given.size, Path(folder))

@@ -9,13 +9,13 @@ from support import TINY_ENCODER, TINY_GENERATOR, fill, run, tiny_model
 
 import latentia
 from latentia import LatentiaError, save_model
-from latentia.families.encoders.patches import patches
 from latentia.families.encoders.planning import encoder_run
 from latentia.families.registry import new_recipe
 from latentia.families.stylegan2.config import StyleGanConfig
 from latentia.families.stylegan2.model import StyleGAN2
 from latentia.io.images.dataset import ImageSet
 from latentia.io.images.sources import find_images
+from latentia.training.jitter import patches
 from latentia.training.loop import Trainer
 
 SMALL = {"preset": "sharp", "batch_size": 4, "precision": "float32", "encoder": TINY_ENCODER}

@@ -93,13 +93,13 @@ def _of_group(rows: Tensor) -> Tensor:
     frames = _frames(count, rows)
     shifted = rows - rows[0].detach()
     contrasts = frames[0].T @ (shifted / shifted.detach().abs().amax().clamp_min(1e-20))
-    gram, eye = contrasts @ contrasts.T, torch.eye(count - 1).to(rows)
+    gram, eye = contrasts @ contrasts.T, rows.new_ones(count - 1).diag()
     # A typical axis's variance is the geometric mean. Were it the plain mean, an encoder would
     # stretch one axis until the others fell below the ridges.
     mean = gram.trace().clamp_min(1e-6) / (count - 1)
     factor = torch.linalg.cholesky_ex(gram / mean + _EMPTY * eye)[0]
     typical = mean * (2 * factor.diagonal().log().mean()).exp()
-    ridges = rows.new_tensor(_RIDGES)[:, None, None]
+    ridges = torch.stack([rows.new_full((1, 1), ridge) for ridge in _RIDGES])
     # The Gram matrices of the whitened codes, over their count.
     leading, most, whole = eye - ridges * torch.linalg.inv_ex(gram / typical + ridges * eye)[0]
     return (
@@ -120,7 +120,7 @@ def _crowding(frames: Tensor, gram: Tensor) -> Tensor:
     products = frames @ (gram * (count / bandwidth)) @ frames.mT
     # The log of the kernel is x·y − |x|²/2 − |y|²/2, and a code is not its own neighbour.
     halves = products.diagonal(dim1=1, dim2=2) / 2
-    others = (products - halves[:, None]).masked_fill(torch.eye(count).to(gram) > 0, -torch.inf)
+    others = (products - halves[:, None]).masked_fill(gram.new_ones(count).diag() > 0, -torch.inf)
     return _beyond_twins((others.logsumexp(2) - halves).mean(1))
 
 
@@ -153,7 +153,7 @@ def _frames(count: int, like: Tensor) -> Tensor:
     """
     mirror = like.new_full((count, 1), count**-0.5)
     mirror[0] += 1
-    fixed = torch.eye(count).to(like) - mirror * mirror.T / mirror[0]
+    fixed = like.new_ones(count).diag() - mirror * mirror.T / mirror[0]
     draws = F.pad(torch.randn(2, count, count - 1, device=like.device), (1, 0), value=1.0)
     basis, triangle = torch.linalg.qr(draws.to(like))
     random = basis * triangle.diagonal(dim1=1, dim2=2).sign()[:, None]

@@ -28,8 +28,15 @@ def unit_rms(x: Tensor) -> Tensor:
     return x * (x.square().mean(1, keepdim=True) + 1e-8).rsqrt()
 
 
+def constants(like: Tensor, *values: float) -> Tensor:
+    """`new_tensor`, but made on the device. A copy from the CPU would make a GPU wait."""
+    if like.is_cpu:
+        return like.new_tensor(values)
+    return torch.stack([like.new_full((), value) for value in values])
+
+
 def blur_filter(x: Tensor, gain: float) -> Tensor:
-    taps = x.new_tensor([1.0, 3.0, 3.0, 1.0])
+    taps = constants(x, 1, 3, 3, 1)
     return (torch.outer(taps, taps) * (gain / 64)).repeat(x.shape[1], 1, 1, 1)
 
 

@@ -15,6 +15,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from latentia.core.errors import LatentiaError, Unavailable
 from latentia.networks.fast.conv import with_fast_convolutions
 from latentia.networks.hub import hf_hub_download
+from latentia.networks.layers import constants
 
 _HEADS = Path(__file__).parents[1] / "bundled" / "lpips" / "vgg.safetensors"
 _SETTING = "perceptual_file in the --config file"
@@ -49,12 +50,12 @@ def load_weights(
 
 
 def imagenet_scale(images: Tensor) -> Tensor:
-    mean = images.new_tensor([0.485, 0.456, 0.406])[:, None, None]
-    std = images.new_tensor([0.229, 0.224, 0.225])[:, None, None]
+    mean = constants(images, 0.485, 0.456, 0.406)[:, None, None]
+    std = constants(images, 0.229, 0.224, 0.225)[:, None, None]
     return (((images + 1) / 2 - mean) / std).contiguous(memory_format=torch.channels_last)
 
 
-def _unit_length(features: Tensor) -> Tensor:
+def unit_length(features: Tensor) -> Tensor:
     scale = (features.square().sum(1, keepdim=True).float() + 1e-10).rsqrt()
     return features * scale.to(features.dtype)
 
@@ -71,7 +72,7 @@ class Perceptual(nn.Module, ABC):
         maps = []
         for stage in self.stages:
             x = stage(x)
-            maps.append(_unit_length(x))
+            maps.append(unit_length(x))
         return maps
 
     @abstractmethod

@@ -13,13 +13,18 @@ from latentia.training.recipe import Phase, Terms
 
 
 class FeatureCritics(nn.Module):
-    """One patch critic on the pixels, and one on each of three ResNet-18 maps."""
+    """One patch critic on the pixels, and one on each of three ResNet-18 maps.
 
-    def __init__(self) -> None:
+    Args:
+        maps: The critics of another network's maps.
+    """
+
+    def __init__(self, maps: Sequence[PatchCritic] = ()) -> None:
         super().__init__()
         self.pixels = PatchCritic((3, 32, 64, 128), halvings=3)
         self.maps = nn.ModuleList(
-            [
+            maps
+            or [
                 PatchCritic((64, 96, 128), halvings=2),
                 PatchCritic((128, 128, 128), halvings=1),
                 PatchCritic((256, 128, 128), halvings=0),
@@ -34,10 +39,10 @@ class FeatureCritics(nn.Module):
         logits = [critic(x) for critic, x in zip(self.maps, scaled, strict=True)]
         return [x.float() for x in (self.pixels(images * 2), *logits)]
 
-    def phase(self, learning_rate: float, start: int) -> Phase:
+    def phase(self, learning_rate: float, start: int, name: str = "critics") -> Phase:
         """Their turn, which follows the decoder's."""
         optimizer = torch.optim.Adam(self.parameters(), learning_rate, (0.0, 0.99), fused=True)
-        return Phase("critics", optimizer, self._loss, start=start)
+        return Phase(name, optimizer, self._loss, start=start)
 
     def decoder_losses(
         self, features: Perceptual, made: Tensor, real: Tensor, paired: int, judged: bool = True
@@ -69,7 +74,7 @@ class FeatureCritics(nn.Module):
 
     def _loss(self, images: Tensor, step: int) -> Terms:
         pixels, *maps = self._seen
-        names = ("pixels", "fine", "middle", "coarse")
+        names = ("pixels", "fine", "middle", "coarse", "last")[: len(self._seen)]
         halves = (logits.chunk(2) for logits in self(pixels, maps))
         return {
             name: hinge_loss(real, made) for name, (real, made) in zip(names, halves, strict=True)

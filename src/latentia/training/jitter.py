@@ -1,4 +1,4 @@
-"""A cheap, differentiable augmentation that can be applied twice alike."""
+"""Cheap, differentiable augmentations that can be applied twice alike."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -29,9 +29,22 @@ class Jitter:
 
 def shift(images: Tensor, shifts: Tensor) -> Tensor:
     """Move square images by (B, 2) whole pixels, down and right, mirroring at the edges."""
-    count, channels, side, _ = images.shape
+    side = images.shape[-1]
     places = (torch.arange(side, device=images.device) - shifts[..., None]) % (2 * side)
-    rows, columns = torch.minimum(places, 2 * side - 1 - places).unbind(1)
-    index = (rows[:, :, None] * side + columns[:, None, :]).view(count, 1, -1)
-    moved = images.flatten(2).gather(2, index.expand(-1, channels, -1))
-    return moved.view_as(images).contiguous(memory_format=torch.channels_last)
+    return _taken(images, torch.minimum(places, 2 * side - 1 - places))
+
+
+def patches(side: int, *batches: Tensor) -> list[Tensor]:
+    """The same square from the n-th picture of each batch, most often near the middle."""
+    (count, _, size, _), device = batches[0].shape, batches[0].device
+    corners = (torch.rand(2, count, 2, device=device).mean(0) * max(size - side + 1, 1)).long()
+    places = corners[..., None] + torch.arange(min(side, size), device=device)
+    return [_taken(batch, places) for batch in batches]
+
+
+def _taken(images: Tensor, places: Tensor) -> Tensor:
+    """Each picture's pixels in these rows and columns, (B, 2, side)."""
+    rows, columns = places.unbind(1)
+    index = (rows[:, :, None] * images.shape[-1] + columns[:, None, :]).flatten(1)[:, None]
+    taken = images.flatten(2).gather(2, index.expand(-1, images.shape[1], -1))
+    return taken.unflatten(2, (-1, places.shape[2])).contiguous(memory_format=torch.channels_last)

@@ -5,7 +5,7 @@ Data order and randomness are functions of the seed and the step, which makes re
 
 from collections import defaultdict
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from latentia.core.devices import has_fast_bfloat16, keep_freed_memory, pick_dev
 from latentia.core.errors import LatentiaError
 from latentia.io.images.dataset import ImageSet
 from latentia.training.config import RunConfig
+from latentia.training.graphs import WARM_UP_STEPS, Graph, Losses, on_stream
 from latentia.training.recipe import Phase, Recipe
 from latentia.training.replicas import average_gradients, share_buffers
 
@@ -68,12 +69,21 @@ class Trainer:
             for group in optimizer.param_groups:
                 group["initial_lr"] = group["lr"]
         self.step = 0
+        alone = self.device.type == "cuda" and processes.count() == 1
+        self._stream = torch.cuda.Stream(self.device) if alone else None
+        self._graphs: dict[Phase, Graph] = {}
+        self._steady_steps = 0
         # Term name → first step of a stretch → [sum, count].
         self._history: dict[str, dict[int, list[float]]] = defaultdict(dict)
 
     def advance(self) -> None:
         """Take one step."""
+        with on_stream(self._stream) if self._stream else nullcontext():
+            self._advance()
+
+    def _advance(self) -> None:
         config = self.config
+        self._steady_steps += bool(self._stream and self.recipe.is_steady(self.step))
         torch.manual_seed(_step_seed(config.seed, self.step))
         count = config.batch_size
         mirrored = self._own(torch.rand(count) if config.flip else torch.ones(count)) < 0.5
@@ -82,6 +92,7 @@ class Trainer:
         if not processes.leads():
             torch.manual_seed(_step_seed(config.seed, self.step, processes.rank()))
         images = images.to(self.device, memory_format=torch.channels_last)
+        self.recipe.start_step(self.step)
         for phase in self.phases:
             if phase.is_due(self.step):
                 self._run(phase, images)
@@ -106,6 +117,23 @@ class Trainer:
         for group in groups:
             group["lr"] = group["initial_lr"] * factor
         parameters = [p for group in groups for p in group["params"]]
+        passes = partial(self._passes, phase, parameters)
+        if self._steady_steps > WARM_UP_STEPS and phase not in self._graphs:
+            self._graphs[phase] = Graph(passes, images, parameters)
+        names, values = self._graphs.get(phase, passes)(images)
+        average_gradients(parameters)
+        if limit := self.config.gradient_limit:
+            names = [*names, "gradient"]
+            values = torch.cat((values, clip_grad_norm_(parameters, limit)[None]))
+        # Read at once, they make a GPU wait once. Every process then sees any NaN.
+        processes.average([values])
+        for name, value in zip(names, values.tolist(), strict=True):
+            self._record(f"{phase.name}/{name}", value)
+        phase.optimizer.step()
+        phase.optimizer.zero_grad()
+
+    def _passes(self, phase: Phase, parameters: list[Tensor], images: Tensor) -> Losses:
+        """Forwards and backwards, which leaves the gradients on `parameters`."""
         names, values = list[str](), []
         for piece in images.chunk(phase.pieces):
             # With its cache, torch 2.10 gives no gradient to weights first used without one.
@@ -118,16 +146,7 @@ class Trainer:
             values.append(stacked.detach())
             # Naming the inputs keeps one phase's gradients out of another's networks.
             (stacked.sum() / phase.pieces).backward(inputs=parameters)
-        average_gradients(parameters)
-        if limit := self.config.gradient_limit:
-            names.append("gradient")
-            values.append(clip_grad_norm_(parameters, limit)[None])
-        # Read at once, they make a GPU wait once. Every process then sees any NaN.
-        processes.average([recorded := torch.cat(values)])
-        for name, value in zip(names, recorded.tolist(), strict=True):
-            self._record(f"{phase.name}/{name}", value)
-        phase.optimizer.step()
-        phase.optimizer.zero_grad()
+        return names, torch.cat(values)
 
     def _record(self, name: str, value: float) -> None:
         if not abs(value) < float("inf"):

@@ -89,8 +89,8 @@ class Recipe(nn.Module, ABC):
 
     def inputs(self, data: ImageSet, indices: Sequence[int], mirrored: Tensor) -> Tensor:
         """What the phases get for these images, of which some are to be `mirrored`."""
-        images = data.batch(indices)
-        return torch.where(mirrored[:, None, None, None], images.flip(3), images)
+        images = data.batch(indices, next(self.parameters()).device)
+        return torch.where(mirrored.to(images.device)[:, None, None, None], images.flip(3), images)
 
     def prefetch(self, data: ImageSet, indices: Sequence[int]) -> None:
         """Start on the next step's `inputs`."""
@@ -110,6 +110,17 @@ class Recipe(nn.Module, ABC):
     def metrics(self) -> dict[str, float]:
         """Values to plot beside the losses."""
         return {}
+
+    def is_steady(self, step: int) -> bool:
+        """From `step` on, every step runs the same kernels in the same phases.
+
+        A GPU then replays them as graphs. So no loss may depend on the step, or move values to or
+        from the CPU; `start_step` can do both, into buffers.
+        """
+        return False
+
+    def start_step(self, step: int) -> None:
+        """Prepare what the phases will read."""
 
     def finish_step(self, step: int) -> None:
         """Update running values once every phase has had its turn."""
@@ -138,7 +149,7 @@ def encode_subset(
     """
     indices = range(0, len(data), -(-len(data) // (limit or _MOST_LATENTS)))
     for start in range(0, len(indices), step):
-        images = data.batch(indices[start : start + step])
+        images = data.batch(indices[start : start + step], model.device)
         yield model.encode_latent(
             torch.stack((images, images.flip(3)), 1).flatten(0, 1) if mirror else images
         )

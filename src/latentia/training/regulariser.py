@@ -10,6 +10,8 @@ from latentia.training.config import Regulariser
 from latentia.training.recipe import Terms
 from latentia.training.registry import BUILT_IN, REGULARISERS
 
+_STEADY = "none", "greg", "gaussian"
+
 
 class RegulariserTerm(nn.Module):
     """Gives the weighted term for a batch of latents, or no term."""
@@ -33,6 +35,11 @@ class RegulariserTerm(nn.Module):
             )
         loss = GaussianLoss(latent_shape, memory) if memory else loss
         self.loss = resolve_name(loss) if isinstance(loss, str) else loss
+
+    @property
+    def is_steady(self) -> bool:
+        """It can be part of a CUDA graph."""
+        return self.config.kind in _STEADY
 
     def forward(self, latent: Tensor) -> Terms:
         if (kind := self.config.kind) == "none":

@@ -111,6 +111,10 @@ class VectorRecipe(ReconstructionRecipe[VectorAutoencoder]):
     def compile_parts(self) -> None:
         self._reconstruct = torch.compile(self._reconstruction, dynamic=False)
 
+    def is_steady(self, step: int) -> bool:
+        edits = self.run.manipulation.kind != "none"
+        return self.regulariser.is_steady and not (self.critics or edits or self.model.config.grey)
+
     def _reconstruction(self, images: Tensor) -> tuple[Tensor, Tensor, Terms]:
         mean, log_variance = self.model.posterior(images)
         latent, terms = mean, {}

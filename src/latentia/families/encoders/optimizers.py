@@ -1,11 +1,11 @@
-"""The optimisers of encoders. Their library is slow to import, so each imports it when used."""
+"""The optimisers of encoders. Their library is slow to import, so it is imported when used."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from torch import nn
-from torch.optim import Optimizer
+from torch.optim import Adam, Optimizer
 
 from latentia.families.stylegan2.synthesis import RgbLayer, StyledLayer
 from latentia.networks.layers import EqualisedConv, EqualisedLinear
@@ -38,4 +38,9 @@ def soap(parts: Iterable[nn.Module], learning_rate: float, pace: float = 1.0) ->
     return SOAP(groups, learning_rate, (0.9, 0.97), weight_decay=0, max_precondition_dim=512)
 
 
-OPTIMIZERS = {"ranger": ranger, "soap": soap}
+def adam(parts: Iterable[nn.Module], learning_rate: float, pace: float = 1.0) -> Optimizer:
+    """In one kernel, where the others would keep a GPU waiting."""
+    return Adam(_paced(parts, learning_rate, pace), learning_rate, (0.9, 0.99), fused=True)
+
+
+OPTIMIZERS = {"ranger": ranger, "soap": soap, "adam": adam}

@@ -9,23 +9,10 @@ from latentia.families.stylegan2.model import StyleGAN2
 from latentia.networks.layers import resize
 from latentia.networks.pretrained import Perceptual
 from latentia.training.critics import FeatureCritics
+from latentia.training.jitter import patches
 from latentia.training.recipe import Phase, Terms
 
 _CRITICS_RATE, _COARSE_WEIGHT = 1e-3, 10.0
-
-
-def patches(side: int, *batches: Tensor) -> list[Tensor]:
-    """The same square from the n-th picture of each batch, most often near the middle."""
-    count, _, size, _ = batches[0].shape
-    corners = (torch.rand(2, count, 2).mean(0) * max(size - side + 1, 1)).long().tolist()
-
-    def cut(picture: Tensor, top: int, left: int) -> Tensor:
-        return picture[:, top : top + side, left : left + side]
-
-    return [
-        torch.stack([cut(x, *corner) for x, corner in zip(batch, corners, strict=True)])
-        for batch in batches
-    ]
 
 
 class PatchLosses(nn.Module):

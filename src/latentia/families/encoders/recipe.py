@@ -8,9 +8,10 @@ from typing import Generic, TypeVar, cast
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from latentia.analysis.directions import one_deviation
+from latentia.core import processes
 from latentia.core.codec import Code, Decoder, checksum
 from latentia.core.errors import LatentiaError
 from latentia.families.encoders.adversarial import ImageAdversarialLoss, LatentAdversarialLoss
@@ -89,6 +90,9 @@ class InversionRecipe(Recipe, Generic[Model]):
         if run.losses.adversarial:
             self.image_judge = ImageAdversarialLoss(run, _discriminator(run, generator.shape))
         self.patches = PatchLosses(run) if run.losses.patch else None
+        # The codes of the step's generated images.
+        shape = int(run.generated * (run.batch_size // processes.count())), *model.latent_shape
+        self._truth = nn.Buffer(torch.zeros(shape), persistent=False)
         self._forward: Callable[[Stage, Tensor, Tensor], Output] = self._eager_forward
 
     def all_stages(self) -> list[Stage]:
@@ -207,15 +211,18 @@ class InversionRecipe(Recipe, Generic[Model]):
     def _prior(self, count: int) -> Tensor:
         return self.model.sample(count, torch.default_generator)
 
+    def start_step(self, step: int) -> None:
+        if len(self._truth):
+            self._truth.copy_(self._prior(len(self._truth)))
+
     def _loss(self, index: int, images: Tensor, step: int) -> Terms:
         stage, model, weights = self.stages[index], self.model, self.run.losses
         rows = self._enter(index, step)
-        generated = int(self.run.generated * len(images)) if stage.latent else 0
+        truth, generated = self._truth, len(self._truth) if stage.latent else 0
         if generated:
-            truth = self._prior(generated)
             made = resize(model.decode(Code(truth)).clamp(-1, 1), images.shape[-1])
             images = torch.cat((made, images[generated:]))
-        share = images.new_tensor(min(1, (step + 1) / max(self.run.detail_ramp, 1)))
+        share = images.new_full((), min(1, (step + 1) / max(self.run.detail_ramp, 1)))
         squares = model.squared(images).contiguous(memory_format=torch.channels_last)
         latent, made, terms, guide = self._forward(stage, squares, share)
         if self.patches:

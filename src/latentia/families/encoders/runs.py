@@ -69,8 +69,8 @@ class EncoderRun(RunConfig):
     stage_steps: PositiveInt = 200_000
     # FSE: how often encoding reads its own reconstruction to correct the detail.
     corrections: Corrections = 0
-    # The published encoders' Ranger, or SOAP, which needs far fewer steps.
-    optimizer: Literal["ranger", "soap"] = "ranger"
+    # The published encoders' Ranger; SOAP, which needs far fewer steps; or Adam, for a GPU.
+    optimizer: Literal["ranger", "soap", "adam"] = "ranger"
     # The optimiser's rate, before `decay`.
     learning_rate: PositiveFloat = 1e-4
     # Equalised layers scale their weights down when used. They learn at this many times the rate.

@@ -142,9 +142,27 @@ class Guided(Config):
     perceptual_file: str | None = None
 
 
+class Projected(Guided):
+    """`Guided` for a GPU, with critics on DINO's features and on full-size patches too."""
+
+    kind: Literal["projected"] = "projected"  # type: ignore[assignment]
+    # Larger pictures are shrunk to this side for all but the critics of patches.
+    coarse_size: Annotated[int, Field(ge=16)] = 96
+    # The side of those patches.
+    patch_size: Annotated[int, Field(ge=16)] = 128
+    # That of their critics.
+    patch_weight: NonNegativeFloat = 0.04
+    # That of a reconstruction's distance in DINO's features.
+    dino_weight: NonNegativeFloat = 1.0
+    # That of the samples' Fréchet distance in DINO's features, which keeps them varied.
+    frechet_weight: NonNegativeFloat = 1.0
+    # A local copy of timm/vit_small_patch16_224.dino's weights.
+    dino_file: str | None = None
+
+
 class GeneratorRun(RunConfig):
     generator: GeneratorConfig
-    method: Annotated[Adversarial | Guided, Field(discriminator="kind")]
+    method: Annotated[Adversarial | Guided | Projected, Field(discriminator="kind")]
     # The half-life of the weights' moving average.
     average_images: PositiveInt = 10_000
 

@@ -35,24 +35,29 @@ class Guide(nn.Sequential):
             conv = Conv(inputs, width, 4, 2, 1, bias=False)
             layers += [conv, BatchNorm(width), nn.LeakyReLU(0.2)]
             inputs = width
-        head = nn.Linear(inputs * 16, latent_size)
+        head = nn.Linear(inputs * (size >> size.bit_length() - 3) ** 2, latent_size)
         super().__init__(*layers, nn.Flatten(), head, nn.BatchNorm1d(latent_size, affine=False))
 
 
 class GuidedRecipe(GeneratorRecipe):
-    def __init__(self, run: GeneratorRun, method: Guided) -> None:
+    """The guide and the critics read pictures of this `side`."""
+
+    def __init__(self, run: GeneratorRun, method: Guided, side: int) -> None:
         super().__init__(run)
-        self.method = method
+        self.method, self.side = method, side
         # From a loud start, the quickest way to lower the loss is to silence the fine layers.
         with torch.no_grad():
             for rgb in self.generator.synthesis.rgbs:
                 rgb.get_parameter("weight").mul_(0.1)
-        self.guide = Guide(run.generator.size, run.generator.latent_size)
+        self.guide = Guide(side, run.generator.latent_size)
         width, kept = run.generator.latent_size, max(run.batch_size // 2, 2)
         self.regulariser = RegulariserTerm(method.regulariser, (width,), kept)
         self.critics = FeatureCritics()
         self.features = ResNetFeatures(method.perceptual_file)
         self._pretrained = False
+        # The step's root of the prior's covariance, and the share that its batch gets in that.
+        self._root = nn.Buffer(torch.eye(width), persistent=False)
+        self._share = nn.Buffer(torch.zeros(()), persistent=False)
 
     def start_from(self, base: StyleGAN2) -> None:
         super().start_from(base)
@@ -80,27 +85,41 @@ class GuidedRecipe(GeneratorRecipe):
         self.generator.synthesis.compile(dynamic=False)
         self.features.compile(dynamic=False)
 
+    def is_steady(self, step: int) -> bool:
+        return step >= self.method.critics_start and self.regulariser.is_steady
+
+    def start_step(self, step: int) -> None:
+        self._root.copy_(self.generator.mapping(self._root.new_ones(len(self._root)).diag()))
+        self._share.fill_(max(0.005, 10 / (step + 100)))
+
+    def _shrunk(self, images: Tensor) -> Tensor:
+        return images
+
     def _generator_loss(self, images: Tensor, step: int) -> Terms:
         method = self.method
         judged = step >= method.critics_start
         # The guide's BatchNorm needs two images.
         kept = max(len(images) // 2, 2) if judged else len(images)
-        w = self.guide(images[:kept]).float()
+        w = self.guide(self._shrunk(images[:kept])).float()
         with torch.autocast(w.device.type, enabled=False):
-            terms = {"correlation": method.correlation_weight * self._correlation(w, step)}
-            drawn = self.generator.mapping(w.new_empty(len(images) - kept, w.shape[1]).normal_())
+            terms = {"correlation": method.correlation_weight * self._correlation(w)}
+            drawn = w.new_empty(len(images) - kept, w.shape[1]).normal_() @ self._root
         made = self.generator.synthesis(
             self.generator.spread(torch.cat((w, drawn))), fresh_noise=True
         )
-        terms["pixel"] = method.pixel_weight * F.mse_loss(made[:kept], images[:kept])
-        terms |= self.regulariser(w)
+        return terms | self.regulariser(w) | self._picture_terms(made, images, kept, judged)
+
+    def _picture_terms(self, made: Tensor, images: Tensor, kept: int, judged: bool) -> Terms:
+        """The first `kept` of `made` are reconstructions, and the rest samples."""
+        method = self.method
+        terms = {"pixel": method.pixel_weight * F.mse_loss(made[:kept], images[:kept])}
         distance, fooling = self.critics.decoder_losses(self.features, made, images, kept, judged)
         terms["perceptual"] = method.perceptual_weight * distance
         if fooling is not None:
             terms["critics"] = method.critic_weight * fooling
         return terms
 
-    def _correlation(self, w: Tensor, step: int) -> Tensor:
+    def _correlation(self, w: Tensor) -> Tensor:
         """Track the codes' covariance, and estimate its squared off-diagonal part per dimension.
 
         Left alone, the guide puts half of all variance on one direction and learns slowly.
@@ -109,7 +128,7 @@ class GuidedRecipe(GeneratorRecipe):
         prior = self.generator.mapping
         assert isinstance(prior, GaussianMapping)
         batch = w.T @ w / len(w)
-        penalty = (batch * prior.covariance.clone().fill_diagonal_(0)).sum() / len(batch)
+        penalty = (batch * (prior.covariance - prior.covariance.diag().diag())).sum() / len(batch)
         every = joined(w)
-        prior.covariance.lerp_(every.T @ every / len(every), max(0.005, 10 / (step + 100)))
+        prior.covariance.lerp_(every.T @ every / len(every), self._share)
         return penalty

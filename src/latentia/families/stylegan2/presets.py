@@ -28,6 +28,29 @@ def _quick(size: int) -> Settings:
     }
 
 
+def _projected(size: int) -> Settings:
+    """For a few thousand images and some minutes of a large GPU."""
+    return {
+        "steps": 20_000,
+        "batch_size": 64,
+        "save_every": 2_000,
+        "decay": {"start": 10_000, "end": 20_000, "floor": 0.1},
+        "average_images": 30_000,
+        "generator": {
+            "widths": _widths(size, 4096, 384, least=16),
+            "latent_size": 128,
+            "mapping_layers": 0,
+        },
+        "method": {
+            "kind": "projected",
+            "critics_start": 300,
+            "learning_rate": 0.01,
+            "pixel_weight": 1.0,
+            "perceptual_weight": 1.0,
+        },
+    }
+
+
 def _ada(size: int) -> Settings:
     """StyleGAN2-ADA's rules of thumb for one GPU and a few thousand images."""
     widths = _widths(size, 16384 if size < 512 else 32768, 512)
@@ -72,6 +95,7 @@ def _paper(size: int) -> Settings:
 
 GENERATOR_PRESETS: Presets = {
     "quick": (64, _quick),
+    "projected": (256, _projected),
     "small": (32, _small),
     "ada": (256, _ada),
     "paper": (1024, _paper),

@@ -98,7 +98,7 @@ class ImageSet:
             if n >= self._stored
         }
 
-    def batch(self, indices: Sequence[int]) -> Tensor:
+    def batch(self, indices: Sequence[int], device: torch.device | None = None) -> Tensor:
         self.prefetch(indices)
         images = np.empty((len(indices), *self._shape), np.uint8)
         for image, index in zip(images, indices, strict=True):
@@ -107,4 +107,4 @@ class ImageSet:
                 self._file.readinto(image.data)
             else:
                 image[:] = self._coming[index].result()
-        return torch.from_numpy(images).permute(0, 3, 1, 2) / 127.5 - 1
+        return torch.from_numpy(images).to(device).permute(0, 3, 1, 2) / 127.5 - 1

@@ -23,6 +23,11 @@ class FseRecipe(InversionRecipe[Fse]):
     def all_stages(self) -> list[Stage]:
         return [Stage([self.model.encoder, self.model.subspace], self._both)]
 
+    def is_steady(self, step: int) -> bool:
+        run = self.run
+        others = self.judge, self.image_judge, self.likeness.identity, run.added_widths
+        return step >= run.detail_ramp and not (run.shapes_latents or any(others))
+
     def _both(self, batch: Batch) -> Output:
         model = self.model
         synthesis, subspace, weights = model.generator.synthesis, model.subspace, self.run.losses
