@@ -239,7 +239,11 @@ def test_children_are_told_from_adults_in_unseen_photos(shared, aligned):
 def test_age_puts_white_hairs_in_black_hair_and_none_in_a_neighbours(bundled, aligned):
     # Half of the neighbour's face is outside the picture, so it is not among the faces found.
     before = aligned("ffhq1024_samples", 10)[FRINGED].reduce(2)
-    after, fringe, neighbour = edited(bundled, before, "age=3"), np.s_[120:200, 160:330], np.s_[:, 450:]
+    after, fringe, neighbour = (
+        edited(bundled, before, "age=3"),
+        np.s_[120:200, 160:330],
+        np.s_[:, 450:],
+    )
     assert np.quantile(grey(after)[fringe], 0.75) > np.quantile(grey(before)[fringe], 0.75) + 30
     assert np.abs(grey(after) - grey(before))[neighbour].mean() < 1
 

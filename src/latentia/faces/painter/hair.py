@@ -8,13 +8,12 @@ from torch import Tensor
 from latentia.faces.painter.appearance import FLARE
 from latentia.faces.parsing import HEAD, ParsedFace
 from latentia.faces.paste import Change
-from latentia.faces.window import Window
 from latentia.networks.filters import blur, luma, masked_mean, ramp, resized
 
 # The colour of natural hair over its brightness, from brown to blond.
 _NATURAL = torch.tensor([1.2, 0.96, 0.72])[:, None, None]
 # Single hairs need the scale of a 512 px aligned square.
-_FINE = Window(0.0, 0.0, 2.5, 640, 640)
+_FINE = HEAD.resized(704)
 # A drawn hair follows the real ones for so many pixels each way.
 _LENGTH = 15
 
@@ -45,7 +44,8 @@ class Hair:
         towards = luma(blur(self.pixels, 0.8) - colour) / luma(skin - colour).clamp_min(0.02)
         apart = ramp(luma(skin - colour) / (luma(skin) + FLARE), 0.15, 0.45)
         near = ramp(blur(face.masks(HEAD)[:1], 9.0), 0.01, 0.15)
-        showing = ramp(towards, 0.05, 0.7) * apart * near
+        edge = 1 - ramp(blur(face.hair, 4.0), 0.75, 0.98)
+        showing = ramp(towards, 0.05, 0.7) * apart * near * edge
         self.mask = blur(face.hair, 1.0) * (1 - showing) * HEAD.vignette(0.25)
         # In this light, blond hair is no brighter than skin. White hair outshines dark skin.
         self.lightest = max(self.brightness, 0.85 * float(luma(skin)))
@@ -61,10 +61,19 @@ class Hair:
         # Highlights gain less than the rest, and bright things behind the strands stay as they are.
         share = (1.35 - 0.35 * relative).clamp(0, 1) if level > 0 else torch.ones(())
         share = share * mask * (1 - (1 - mask) * ramp(relative, 1.2, 2.2))
-        gain, own_tint = (level * share).exp(), (1 - luma(shift).abs()).clamp_min(0.45)
+        # Nothing is lit beyond the skin, or the hairline would glow.
+        gain = (
+            (level * share).exp().minimum((1.2 * most / (old * blur(relative, 4.0))).clamp_min(1))
+        )
+        own_tint = (1 - luma(shift).abs()).clamp_min(0.45)
         tinted = torch.lerp(brightness * _NATURAL, pixels, own_tint).lerp(brightness, grey)
         bias = gain * (tinted - pixels) * mask + 0.25 * FLARE * (gain - 1)
-        return Change.none(HEAD).then(gain, bias)
+        if not grey:
+            return Change.none(HEAD).then(gain, bias)
+        # Dark hair goes grey by single white hairs, which no change of tone can give it.
+        (opacity, white), dark = self._strands, 1 - ramp(torch.tensor(old / self.white), 0.35, 0.8)
+        toned = Change.none(_FINE).then(resized(gain, _FINE.shape), resized(bias, _FINE.shape))
+        return toned.under(white, grey * dark * opacity)
 
     @cached_property
     def _strands(self) -> tuple[Tensor, Tensor]:
@@ -77,11 +86,5 @@ class Hair:
         own = _standardised(blur(grey, 0.6) - blur(grey, 2.5))
         strands = ramp(0.85 * _standardised(smeared) + 0.45 * own, -0.6, 2.2)
         shade = ((blur(grey, 4.0).exp() / self.brightness) ** 0.7).clamp_max(1.2)
-        mask = HEAD.sample(ramp(blur(self.mask, 1.5), 0.5, 1), places) * _FINE.vignette(0.15)
+        mask = HEAD.sample(ramp(blur(self.mask, 1.5), 0.5, 1), places)
         return blur(strands, self.face.blur_to_match()) * mask, self.white * shade
-
-    def whitened(self, grey: float) -> Change:
-        """Dark hair goes grey by single white hairs, which no change of tone can give it."""
-        opacity, brightness = self._strands
-        dark = 1 - float(ramp(torch.tensor(self.brightness / self.white), 0.35, 0.8))
-        return Change.none(_FINE).under(brightness, min(grey, 0.8) * dark * opacity)

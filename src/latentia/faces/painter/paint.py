@@ -87,8 +87,6 @@ class Canvas:
         if plan.expression and retouch:
             change = retouched(change, face, plan.expression)
         changes = [glasses.put_on(change, face, after, plan.glasses)]
-        if plan.grey:
-            changes.insert(0, self._hair.whitened(plan.grey))
         if plan.hair.any() or plan.grey:
             changes.insert(0, self._hair.recoloured(plan.hair, plan.grey))
         return changes, left
