@@ -9,7 +9,7 @@ MORE ?= runs/data/fakefaces runs/data/tpdne
 SCORE_PHOTOS = $(BIN)/python recipes/scores/score_photos.py faces256 $(DATA)
 
 .PHONY: demo test lint reference face-networks faces64 faces64-scores photo-scores faces256 \
-	faces256-scores faces256-study studies benchmarks benchmark-gpu campaigns
+	faces256-scores faces256-study celeba-study studies benchmarks benchmark-gpu campaigns
 
 face-networks: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_train.csv
 faces64: NEEDS = ffhq64_train.zip ffhq64_train.csv omi512_train.zip omi512_train.csv
@@ -17,6 +17,7 @@ faces256: NEEDS = ffhq128_train.zip ffhq128_train.csv omi512_train.zip omi512_tr
 faces64-scores: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip ffhq64_test.csv
 faces256-scores: NEEDS = ffhq64_test.zip ffhq128_test.zip omi512_test.zip ffhq128_train.zip ffhq128_train.csv
 faces256-study: NEEDS = ffhq128_train.zip omi512_train.zip omi512_test.zip
+celeba-study: NEEDS = celeba64_train.zip celeba64_test.zip
 photo-scores: NEEDS = $(foreach set,ffhq128_train ffhq128_test omi512_test,$(set).zip $(set).csv)
 studies: NEEDS = ffhq64_train.zip ffhq64_train.csv ffhq64_test.zip \
 	flowers64_train.zip flowers64_test.zip
@@ -104,7 +105,7 @@ define directions
 endef
 
 # Trains the default model into $(LARGE)/painted, from faces64. Each stage resumes if stopped, and
-# FLAGS go to each training run.
+# FLAGS go to each training run. GPU=1 starts from a larger, new generator instead.
 faces256: SHARP = $(DATA)/omi512_train.zip $(MORE) --aligned $(FLAGS)
 faces256: FACES = $(DATA)/ffhq128_train.zip $(SHARP)
 faces256: $(LARGE)/plain.safetensors
@@ -113,12 +114,21 @@ faces256: $(LARGE)/plain.safetensors
 	$(call directions,$(LARGE)/edits,$(LARGE)/edited.safetensors,ffhq128_train)
 	$(call finish,$(LARGE),$(LARGE)/edited.safetensors,ffhq128_train)
 
+ifdef GPU
+$(LARGE)/plain.safetensors: | .venv/installed
+	$(BIN)/latentia train stylegan2 $(FACES) --out $(LARGE)/projected \
+		--config recipes/faces256/gpu/generator.toml
+	$(BIN)/latentia train encoder $(FACES) --out $(LARGE)/projected-encoder \
+		--model $(LARGE)/projected --config recipes/faces256/gpu/encoder.toml
+	$(call directions,$(LARGE)/projected-encoder,$@,ffhq128_train)
+else
 $(LARGE)/plain.safetensors: | .venv/installed
 	$(BIN)/latentia train stylegan2 $(FACES) --out $(LARGE)/generator128 \
 		--model faces64 --config recipes/faces256/generator.toml
 	$(BIN)/latentia train encoder $(SHARP) --out $(LARGE)/encoder \
 		--model $(LARGE)/generator128 --config recipes/faces256/encoder.toml
 	$(call directions,$(LARGE)/encoder,$@,ffhq128_train)
+endif
 
 faces64-scores: FOUR = --by smile=2 --by age=2 --by glasses=2 --by pose=2
 faces64-scores: .venv/installed
@@ -145,6 +155,9 @@ photo-scores: .venv/installed
 
 faces256-study: .venv/installed
 	$(BIN)/latentia study studies/manipulation-faces256.toml --data $(DATA) --out runs/studies
+
+celeba-study: .venv/installed
+	$(BIN)/latentia study studies/table2-celeba.toml --setting paper --data $(DATA) --out runs/studies
 
 # The small setting of every study, into runs/studies. It resumes if stopped.
 studies: .venv/installed $(RUN)/plain.safetensors runs/data/fashion_test.zip

@@ -62,12 +62,10 @@ def training(device, size, folder):
 
 def graphs(device, folder, kind, settings):
     data, jobs = ImageSet(find_images([folder]), 64, print), {}
-    for name, precision in ("graphs", "auto"), ("bfloat16 alone", "auto"), ("plain", "float32"):
-        run = plan_run(kind, settings | {"device": device, "precision": precision}, None)
-        recipe = new_recipe(run, None)
-        if name != "graphs":
-            recipe.is_steady = lambda step: False
-        jobs[name] = Trainer(recipe, data, run).advance
+    ways = {"graphs": {"graphs": True}, "bfloat16 alone": {}, "plain": {"precision": "float32"}}
+    for name, own in ways.items():
+        run = plan_run(kind, settings | own | {"device": device}, None)
+        jobs[name] = Trainer(new_recipe(run, None), data, run).advance
     print(f"A step of {kind} {settings}")
     compare(jobs, rounds=30, warm_up=6)
 

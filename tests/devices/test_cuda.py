@@ -23,10 +23,7 @@ RUNS = {
 def test_replayed_steps_have_the_same_losses(tmp_path, name):
     def trained(graphs):
         torch.manual_seed(0)
-        recipe = new_recipe(run, base)
-        if not graphs:
-            recipe.is_steady = lambda step: False
-        trainer = Trainer(recipe, data, run)
+        trainer = Trainer(new_recipe(run, base), data, run.model_copy(update={"graphs": graphs}))
         for _ in range(12):
             trainer.advance()
         assert len(trainer._graphs) == graphs * len(trainer.phases)

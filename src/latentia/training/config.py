@@ -104,6 +104,8 @@ class RunConfig(Config):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     # Use torch.compile, which needs a C++ compiler on a CPU.
     compile: bool = False
+    # On one CUDA GPU, replay as CUDA graphs the steps that are all alike.
+    graphs: bool = False
     # The description, licence and credit for the model's file.
     card: Card = Card()
     # No setting, but the paths of those that the user gave. None takes all as given.
@@ -158,6 +160,7 @@ FREE_ON_RESUME = frozenset(
         "save_every",
         "device",
         "compile",
+        "graphs",
         "card",
         "prior",
         "corrections",

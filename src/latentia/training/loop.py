@@ -69,8 +69,8 @@ class Trainer:
             for group in optimizer.param_groups:
                 group["initial_lr"] = group["lr"]
         self.step = 0
-        alone = self.device.type == "cuda" and processes.count() == 1
-        self._stream = torch.cuda.Stream(self.device) if alone else None
+        replays = config.graphs and self.device.type == "cuda" and processes.count() == 1
+        self._stream = torch.cuda.Stream(self.device) if replays else None
         self._graphs: dict[Phase, Graph] = {}
         self._steady_steps = 0
         # Term name → first step of a stretch → [sum, count].

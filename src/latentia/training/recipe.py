@@ -114,8 +114,8 @@ class Recipe(nn.Module, ABC):
     def is_steady(self, step: int) -> bool:
         """From `step` on, every step runs the same kernels in the same phases.
 
-        A GPU then replays them as graphs. So no loss may depend on the step, or move values to or
-        from the CPU; `start_step` can do both, into buffers.
+        A GPU can then replay them as graphs. So no loss may depend on the step, or move values
+        to or from the CPU; `start_step` can do both, into buffers.
         """
         return False
 
