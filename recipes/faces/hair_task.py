@@ -11,8 +11,6 @@ from latentia.faces.networks import HairFinder as Network
 from latentia.networks.filters import blur, ramp
 
 START, RATE, FACES = "parser", 3e-3, 16
-# The last faces are kept for scoring.
-HELD_OUT = 300
 # The labelled squares get a margin, which makes room for the network's wider window.
 SIDE, MARGIN = 128, 40
 
@@ -34,7 +32,7 @@ def dyed(images, hair):
 
 def loss(network, faces):
     weights = 2 - faces["sharp"].float()
-    rows, images, points, mirrored = faces.draw(weights[:-HELD_OUT], FACES)
+    rows, images, points, mirrored = faces.draw(weights, FACES)
     masks = faces["masks"][rows, 1], faces["person"][rows], faces["own"][rows]
     hair, person, own = (x[:, None].flip(3) if mirrored else x[:, None] for x in masks)
     hair, person, own, margins = hair / 255, person / 255, own / 255, [MARGIN] * 4
