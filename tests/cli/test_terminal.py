@@ -52,6 +52,14 @@ def test_python_writes_nothing_to_a_log(tmp_path, slow_second_step, capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_a_command_that_ends_within_a_bar_logs_no_more(monkeypatch, capsys):
+    monkeypatch.setattr("latentia.cli.terminal.LOG_SECONDS", 0.2)
+    with terminal() as reporter:
+        next(unfinished := reporter.track("ab", "Encoding", 2))
+    time.sleep(0.5)
+    assert not capsys.readouterr().err and next(unfinished) == "b"
+
+
 def test_a_failed_allocation_is_told_from_a_bug(capsys):
     with pytest.raises(typer.Exit), terminal():
         torch.empty(1 << 60)

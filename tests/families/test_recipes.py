@@ -34,7 +34,7 @@ def adversarial(**method):
 
 def guided():
     run = generator_run(COMMON | {"size": 16, "method": {"critics_start": 1}})
-    return GuidedRecipe(run, run.method)
+    return GuidedRecipe(run, run.method, 16)
 
 
 def inversion(preset, generator=None, **settings):

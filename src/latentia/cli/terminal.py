@@ -37,6 +37,11 @@ def write_any_character() -> None:
 class Terminal(Bars):
     """Prints notes and failures too. In a log, progress is a line now and then."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        # An error leaves a bar open for as long as its traceback lives.
+        self.finished = threading.Event()
+
     def note(self, message: str) -> None:
         self.console.out(printable(message), highlight=False)
 
@@ -60,7 +65,7 @@ class Terminal(Bars):
         first, label = task.completed, Text.from_markup(task.description).plain
 
         def log() -> None:
-            while not ended.wait(LOG_SECONDS):
+            while not (ended.wait(LOG_SECONDS) or self.finished.is_set()):
                 line = f"{label} {task.completed:.0f}/{task.total}"
                 if made := task.completed - first:
                     seconds = (task.remaining or 0) * (task.elapsed or 0) / made
@@ -106,5 +111,7 @@ def terminal(shared: bool = False) -> Iterator[Terminal]:
         if isinstance(error, RuntimeError) and not re.search(_NO_MEMORY, str(error)):
             raise
         reporter.fail(LatentiaError("There is too little memory. Try a smaller size or batch."))
+    finally:
+        reporter.finished.set()
     if reporter.failures:
         raise typer.Exit(1)
