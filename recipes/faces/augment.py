@@ -53,6 +53,19 @@ def soften(images, most):
     )
 
 
+def sharpen(images, least, most):
+    """Sampling has blurred them, where a crop of a large photo is sharp."""
+    return images + uniform(least, most, len(images), 1, 1, 1) * (images - blur(images, 1.0))
+
+
+def with_neighbours(images, person, share, right, down=0):
+    """Put someone else behind some of the faces. Returns the mask of what shows of them too."""
+    other = F.pad(torch.cat((images, person), 1).roll(1, 0), (right, -right, down, -down))
+    other = other.flip(3) if torch.rand(()) < 0.5 else other
+    shown = other[:, 3:] * (1 - person) * chance(share, len(images))
+    return images.lerp(other[:, :3], shown), shown
+
+
 def grain(images):
     strength = 0.035 * torch.rand(len(images), 1, 1, 1) ** 3
     return strength * torch.randn_like(images[:, :1])

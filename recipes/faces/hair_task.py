@@ -11,17 +11,10 @@ from latentia.faces.networks import HairFinder as Network
 from latentia.networks.filters import blur, ramp
 
 START, RATE, FACES = "parser", 3e-3, 16
+# It starts from the layers that it shares with the parser.
+STRICT = False
 # The labelled squares get a margin, which makes room for the network's wider window.
 SIDE, MARGIN = 128, 40
-
-
-def with_neighbours(images, person):
-    """Put someone else behind some of the faces. Returns the mask of what shows of them too."""
-    right, down = int(augment.uniform(0.4, 0.8) * SIDE), int(augment.uniform(-0.15, 0.15) * SIDE)
-    other = F.pad(torch.cat((images, person), 1).roll(1, 0), (right, -right, down, -down))
-    other = other.flip(3) if torch.rand(()) < 0.5 else other
-    share = other[:, 3:] * (1 - person) * augment.chance(0.25, len(images))
-    return images.lerp(other[:, :3], share), share
 
 
 def dyed(images, hair):
@@ -45,15 +38,14 @@ def loss(network, faces):
     unsure[..., : MARGIN // 2, :] = 0
     known = (1 - unsure) * F.pad((2 * own - 1) ** 2, margins, value=0.3)
     hair, person = F.pad(hair, margins), F.pad(hair.maximum(person * own), margins)
-    images, other = with_neighbours(images, person)
+    right, down = int(augment.uniform(0.4, 0.8) * SIDE), int(augment.uniform(-0.15, 0.15) * SIDE)
+    images, other = augment.with_neighbours(images, person, 0.25, right, down)
     maps = torch.cat((images, hair, known.maximum(other)), 1)
     scale = SIDE / (SIDE + 2 * MARGIN)
     window = replace(Network.window, span=Network.window.span * scale)
     maps, _ = augment.view(maps, points, window, torch.zeros(FACES, 2), 14, 0.25, 0.12)
     images, hair, known = maps.split((3, 1, 1), 1)
-    images = augment.relight(images)
-    # Sampling has blurred them, where a crop of a large photo is sharp.
-    images = images + augment.uniform(-0.6, 1.4, FACES, 1, 1, 1) * (images - blur(images, 1.0))
+    images = augment.sharpen(augment.relight(images), -0.6, 1.4)
     with torch.autocast("cpu", enabled=has_fast_bfloat16(images.device)):
         logits = network(images + augment.grain(images)).float()
     wrong = F.binary_cross_entropy_with_logits(logits, hair, reduction="none")

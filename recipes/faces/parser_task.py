@@ -21,16 +21,6 @@ def with_anchors(points):
     return torch.cat((points, torch.stack(anchors).float()), 1)
 
 
-def with_neighbours(images, person):
-    """Put someone else's head behind some of the faces."""
-    side = images.shape[-1]
-    step = int(augment.uniform(0.42, 0.65) * side)
-    other = F.pad(torch.cat((images, person), 1).roll(1, 0), (step, -step))
-    other = other.flip(3) if torch.rand(()) < 0.5 else other
-    share = other[:, 3:] * (1 - person) * augment.chance(0.2, len(images))
-    return images.lerp(other[:, :3], share)
-
-
 def cut_off(images):
     """Mirror the lower part of a few, as a crop does past the photo's edge."""
     edge = int(augment.uniform(0.6, 0.85) * images.shape[2])
@@ -54,17 +44,15 @@ def loss(network, faces):
     images, known = F.avg_pool2d(images, 2), rows < len(faces["masks"])
     person, masks = faces["person"][rows, None] / 255, faces["masks"][rows * known] / 255
     person, masks = (x.flip(3) if mirrored else x for x in (person, masks))
-    images = cut_off(with_neighbours(images, person))
+    step = int(augment.uniform(0.42, 0.65) * images.shape[-1])
+    images = cut_off(augment.with_neighbours(images, person, 0.2, step)[0])
     maps = torch.cat((images, F.interpolate(masks, 128, mode="bilinear")), 1)
     centres = torch.zeros(FACES, 2)
     maps, points = augment.view(maps, with_anchors(points), Network.window, centres, 28, 0.3, 0.2)
     images, covered = augment.cover(maps[:, :3], 0.25, 0.4)
     masks = F.avg_pool2d(maps[:, 3:] * (1 - covered), 2)
     images = augment.relight(torch.cat((images, non_faces(images[:OTHERS]))))
-    # Sampling has blurred them, where a crop of a large photo is sharp.
-    images = images + augment.uniform(-0.8, 1.2, len(images), 1, 1, 1) * (
-        images - augment.blur(images, 1.0)
-    )
+    images = augment.sharpen(images, -0.8, 1.2)
     found, variances, logits, verdict, _ = network(images + augment.grain(images))
 
     errors = point_loss(found[:FACES], variances[:FACES], points)

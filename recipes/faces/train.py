@@ -60,7 +60,8 @@ def main(name, folder, steps):
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     elif hasattr(task, "START"):
-        network.load_state_dict(load_file(folder / f"{task.START}.safetensors"), strict=False)
+        weights = load_file(folder / f"{task.START}.safetensors")
+        network.load_state_dict(weights, strict=getattr(task, "STRICT", True))
     for step in range(start + 1, steps + 1):
         torch.manual_seed(step)
         optimizer.param_groups[0]["lr"] = rate * min(step / 100, 1, 1.6 * (1.005 - step / steps))
